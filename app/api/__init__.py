@@ -1,0 +1,30 @@
+"""Load a graph, compile it to a GLSL compute shader, and run it.
+
+The names in `__all__` are public. The subpackages are internal, and change without notice.
+"""
+
+from kernelgraph.app.scripting import Graph, Kernel, Program, compile, load
+from kernelgraph.graphs.diagnostics import (
+    DataError,
+    DeviceError,
+    Error,
+    FileError,
+    GraphError,
+    Notice,
+)
+from kernelgraph.graphs.runtime.job import Job
+
+__all__ = [
+    "DataError",
+    "DeviceError",
+    "Error",
+    "FileError",
+    "Graph",
+    "GraphError",
+    "Job",
+    "Kernel",
+    "Notice",
+    "Program",
+    "compile",
+    "load",
+]

@@ -1,0 +1,140 @@
+"""The command line's grammar, and how its faults end."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+
+from kernelgraph.app import commands
+from kernelgraph.graphs.datatypes import Numbers
+from kernelgraph.graphs.diagnostics import Error, Notice, suggestion
+from kernelgraph.graphs.runtime.job import BACKENDS
+
+_COMMANDS = ("run", "export", "profile", "nodes", "examples", "doctor")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exits 0 on success, 1 for a fault in a graph, file or device, and 2 for wrong usage."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    options = _parse(list(sys.argv[1:] if argv is None else argv))
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", Notice)
+            warnings.showwarning = lambda message, *_, **__: _say(message)
+            status = int(options.command(options) or 0)
+        sys.stdout.flush()
+        return status
+    except Error as error:
+        _say(error)
+    except MemoryError:
+        _say("there is not enough memory for this graph's data")
+    except BrokenPipeError:
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        return 130
+    return 1
+
+
+def _say(message: object) -> None:
+    for line in str(message).split("\n"):
+        print(f"kernelgraph: {line}", file=sys.stderr)
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = _parser()
+    first = arguments[0] if arguments else ""
+    if first in _COMMANDS or first.startswith("-"):
+        return parser.parse_args(arguments)
+    is_word = first.isalpha() and not Path(first).exists()
+    if is_word or len(arguments) > 1:
+        parser.error(f"unknown command {first!r}{suggestion(first, _COMMANDS)}")
+    return argparse.Namespace(command=commands.edit, graph=first or None)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="kernelgraph",
+        usage="kernelgraph [GRAPH]\n       kernelgraph COMMAND ...",
+        description="With no command, opens the editor. GRAPH is a path or example:NAME.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True, prog="kernelgraph")
+
+    def command(name: str, summary: str, takes_graph: bool = False) -> argparse.ArgumentParser:
+        # Abbreviations would stop working whenever an option is added.
+        added = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added.set_defaults(command=getattr(commands, name))
+        if takes_graph:
+            added.add_argument("graph", metavar="GRAPH", help="a path, or example:NAME")
+            _repeatable(added, "--set", "parameters", "VALUE", "a parameter: 1.5, true or 1,0,0")
+        return added
+
+    run = command("run", "compute a graph's outputs", takes_graph=True)
+    export = command("export", "write a graph's shader", takes_graph=True)
+    profile = command("profile", "time a graph's kernels", takes_graph=True)
+    for running in (run, profile):
+        _repeatable(running, "--in", "inputs", "FILE", "an input: an image, .npy or CSV file")
+        running.add_argument("--backend", choices=BACKENDS, help="default: the first that works")
+    _repeatable(run, "--out", "outputs", "FILE", "where to write; without it, print a summary")
+    run.add_argument("--steps", type=_positive, default=1, metavar="N", help="default: 1")
+    export.add_argument("--target", choices=["glsl"], default="glsl")
+    export.add_argument("-o", "--output", type=Path, metavar="PATH", help="default: print it")
+    profile.add_argument("--repeat", type=_positive, default=20, metavar="N", help="default: 20")
+    profile.add_argument("--mode", choices=["count", "trace"], default="count")
+    profile.add_argument("--json", action="store_true", help="print JSON")
+    profile.add_argument("--trace-file", type=Path, metavar="FILE", help="write a Chrome trace")
+    command("nodes", "list the node types").add_argument(
+        "--json", action="store_true", help="print JSON, with ports and settings"
+    )
+    command("examples", "list the examples, or copy one").add_argument(
+        "--copy", nargs=2, metavar=("NAME", "DIR"), help="write DIR/NAME.graph and its files"
+    )
+    command("doctor", "say what this device supports, and what to install")
+    return parser
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(f"kernelgraph {metadata.version('kernelgraph')}")
+        parser.exit()
+
+
+def _repeatable(
+    parser: argparse.ArgumentParser, flag: str, dest: str, value: str, doc: str
+) -> None:
+    parse = _setting if value == "VALUE" else _assignment
+    parser.add_argument(
+        flag, dest=dest, type=parse, action="append", default=[], metavar=f"NAME={value}", help=doc
+    )
+
+
+def _assignment(text: str) -> str:
+    """Left whole, because only the graph knows whether an = belongs to a name."""
+    if "=" not in text.strip("="):
+        raise argparse.ArgumentTypeError(f"expected NAME=FILE, not {text!r}")
+    return text
+
+
+def _setting(text: str) -> tuple[str, Numbers]:
+    name, _, value = text.rpartition("=")
+    words = [word.strip().lower() for word in value.strip().strip("[]()").split(",")]
+    try:
+        if name:
+            return name, tuple(w == "true" if w in ("true", "false") else float(w) for w in words)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected NAME=1.5, NAME=true or NAME=1,0,0, not {text!r}")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
+    return int(text)

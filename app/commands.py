@@ -1,0 +1,165 @@
+"""What each command of the command line does."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from kernelgraph.app import catalogue
+from kernelgraph.app.compilation import Compilation
+from kernelgraph.app.doctor import report
+from kernelgraph.app.examples import copy_example, example_names, open_graph
+from kernelgraph.graphs.datatypes import Array
+from kernelgraph.graphs.diagnostics import DataError, DeviceError, unknown
+from kernelgraph.graphs.files.data import check_writable, write_data
+from kernelgraph.graphs.files.disk import write_text
+from kernelgraph.graphs.model.graph import EXAMPLE_PREFIX
+from kernelgraph.graphs.runtime.binding import Binding, parameter_values
+from kernelgraph.graphs.runtime.job import Job, start_runner
+from kernelgraph.graphs.runtime.profile import chrome_trace, kernel_statistics
+from kernelgraph.nodes import LIBRARY
+
+_WARM_UP_STEPS = 2
+
+
+def edit(options: Namespace) -> int:
+    if options.graph:
+        open_graph(options.graph)  # a wrong path is reported here, where it was typed
+    displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform not in ("win32", "darwin") and not any(map(os.environ.get, displays)):
+        raise DeviceError("the editor needs a display; `kernelgraph --help` lists what does not")
+    try:
+        from kernelgraph.app.editor.launch import launch
+    except ImportError as error:
+        raise DeviceError(
+            f"the editor cannot load Qt ({error}); see `kernelgraph doctor`"
+        ) from None
+    return launch(options.graph)
+
+
+def run(options: Namespace) -> None:
+    binding = _bind(options)
+    targets = [_split(text, "output", binding.writes) for text in options.outputs]
+    for _, path in targets:
+        check_writable(path)
+    with Job(binding, start_runner(binding, options.backend)) as job:
+        job.step(options.steps)
+        for name, path in targets:
+            write_data(path, job.read(name))
+        if not targets:
+            for name, (write, (width, height)) in binding.writes.items():
+                print(f"{name}: {width}x{height} {write.format}, on {job.backend}")
+                print(_summary(job.read(name)))
+
+
+def _summary(pixels: Array) -> str:
+    rows = [["channel", "min", "mean", "max", "not finite"]]
+    for letter, channel in zip("rgba", np.moveaxis(np.atleast_3d(pixels), 2, 0), strict=False):
+        finite = channel[np.isfinite(channel)]
+        figures = ["-"] * 3
+        if finite.size:
+            figures = [str(finite.min()), f"{finite.mean(dtype=np.float64):.6g}", str(finite.max())]
+        rows.append([letter, *figures, str(channel.size - finite.size)])
+    return _table(rows, indent="  ")
+
+
+def export(options: Namespace) -> None:
+    source = Compilation(open_graph(options.graph)).source(dict(options.parameters))
+    if options.output:
+        write_text(options.output, source)
+    else:
+        sys.stdout.write(source)
+
+
+def profile(options: Namespace) -> None:
+    with closing(start_runner(_bind(options), options.backend)) as runner:
+        # Drivers finish compiling during the first dispatch.
+        runner.timed_step(_WARM_UP_STEPS)
+        spans = runner.timed_step(options.repeat)
+    if options.trace_file:
+        write_text(options.trace_file, json.dumps(chrome_trace([*runner.setup_spans, *spans])))
+    statistics = kernel_statistics(spans)
+    trace = [
+        {
+            "name": span.name,
+            "time_ms": span.duration_ms,
+            "groups": span.groups,
+            "timestamp_ms": span.start_ms - spans[0].start_ms,
+        }
+        for span in spans
+    ]
+    if options.json:
+        extra = {"trace": trace} if options.mode == "trace" else {}
+        print(json.dumps({"timer": runner.timer, "kernels": statistics, **extra}, indent=2))
+        return
+    entries = trace if options.mode == "trace" else statistics
+    heading = ["kernel", *(key.replace("_", " ") for key in list(entries[0])[1:])]
+    print(f"backend {runner.backend}, timer {runner.timer}, after {_WARM_UP_STEPS} warm-up steps")
+    print(_table([heading, *([_cell(value) for value in entry.values()] for entry in entries)]))
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    if isinstance(value, tuple):
+        return "x".join(map(str, value))
+    text = "-" if value is None else str(value)
+    return text if text.isprintable() else repr(text)
+
+
+def nodes(options: Namespace) -> None:
+    if options.json:
+        print(json.dumps([catalogue.describe(node) for node in LIBRARY.values()], indent=2))
+        return
+    for category, definitions in catalogue.by_category().items():
+        print(category)
+        for definition in definitions:
+            print(f"  {definition.type:<19}{definition.summary}")
+
+
+def examples(options: Namespace) -> None:
+    if options.copy:
+        for path in copy_example(
+            options.copy[0].removeprefix(EXAMPLE_PREFIX), Path(options.copy[1])
+        ):
+            print(path)
+        return
+    for name in example_names():
+        print(f"{name:<12}{open_graph(EXAMPLE_PREFIX + name).name}")
+
+
+def doctor(options: Namespace) -> int:
+    text, works = report()
+    print(text)
+    return 0 if works else 1
+
+
+def _bind(options: Namespace) -> Binding:
+    compilation = Compilation(open_graph(options.graph))
+    program = compilation.shader.plan.program
+    parameters = dict(options.parameters)
+    parameter_values(program, parameters)  # --set is for parameters alone
+    files = dict(_split(text, "image input", program.images) for text in options.inputs)
+    return compilation.bind(files | parameters)
+
+
+def _split(text: str, what: str, names: Collection[str]) -> tuple[str, Path]:
+    """NAME=FILE, where either may have an = in it."""
+    for name in sorted(names, key=len, reverse=True):
+        if text.startswith(f"{name}="):
+            # The shell leaves a ~ after = alone.
+            return name, Path(os.path.expanduser(text[len(name) + 1 :]))
+    raise DataError(unknown(what, text.partition("=")[0], names))
+
+
+def _table(rows: Sequence[Sequence[str]], indent: str = "") -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        indent + "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+        for row in rows
+    )

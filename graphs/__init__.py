@@ -1,0 +1,1 @@
+"""The core: model, IR, compiler and runtimes. It knows no node by name."""

@@ -1,0 +1,1 @@
+"""Graph -check-> types -lower-> Program -schedule-> Plan -emit-> Shader."""

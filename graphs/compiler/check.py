@@ -1,0 +1,197 @@
+"""Finds the type of every port, and every fault that can be seen without data."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from kernelgraph.graphs.compiler.order import sort_nodes
+from kernelgraph.graphs.datatypes import Numbers, Scalar, ValueType, to_numbers
+from kernelgraph.graphs.diagnostics import Diagnostic, NodeError, quoted, suggestion, unknown
+from kernelgraph.graphs.ir.expr import Form
+from kernelgraph.graphs.model.graph import Graph, Node, Wire
+from kernelgraph.graphs.model.nodedef import Library, NodeDef
+from kernelgraph.graphs.model.ports import Given, infer
+from kernelgraph.graphs.model.scope import Scope
+
+
+class UnfinishedError(NodeError):
+    """An input is missing. That is a fault only if the node feeds a write."""
+
+
+@dataclass(frozen=True)
+class TypedNode:
+    definition: NodeDef
+    settings: Mapping[str, Any]
+    constants: Mapping[str, Numbers]
+    inputs: Mapping[str, ValueType]
+    outputs: Mapping[str, ValueType]
+    # For a muted node, the input that stands in for its first output.
+    bypass: str | None = None
+
+
+@dataclass(frozen=True)
+class Checked:
+    graph: Graph
+    library: Library
+    image_scalars: Mapping[str, Scalar]
+    # Sources first. A node with a fault is absent, and so is all that follows it.
+    nodes: dict[str, TypedNode] = field(default_factory=dict)
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+
+    def output_port(self, wire: Wire) -> str | None:
+        """The output that a wire leaves, if its node is known to have it."""
+        source = self.graph.nodes.get(wire.node)
+        definition = self.library.get(source.type) if source else None
+        if definition is None or not definition.outputs:
+            return None
+        if wire.port is None:
+            return definition.outputs[0]
+        return wire.port if wire.port in definition.outputs else None
+
+    def wire_type(self, wire: Wire) -> ValueType | None:
+        typed = self.nodes.get(wire.node)
+        return typed.outputs.get(wire.port or next(iter(typed.outputs), "")) if typed else None
+
+    @property
+    def sinks(self) -> list[str]:
+        """The nodes that make the graph's outputs."""
+        return [
+            node_id
+            for node_id, node in self.graph.nodes.items()
+            if node.type in self.library and not self.library[node.type].outputs and not node.muted
+        ]
+
+
+def check(
+    graph: Graph, library: Library, image_scalars: Mapping[str, Scalar] | None = None
+) -> Checked:
+    """`image_scalars` says, by name, which inputs of undeclared format hold integers."""
+    order, cycles = sort_nodes(graph)
+    checked = Checked(graph, library, image_scalars or {}, diagnostics=cycles)
+    needed = graph.upstream(checked.sinks)
+    for node_id in order:
+        try:
+            if typed := check_node(checked, node_id, graph.nodes[node_id]):
+                checked.nodes[node_id] = typed
+        except NodeError as error:
+            if node_id in needed or not isinstance(error, UnfinishedError):
+                checked.diagnostics.append(Diagnostic(node_id, str(error)))
+    return checked
+
+
+def check_node(checked: Checked, node_id: str, node: Node) -> TypedNode | None:
+    """Types one node, given those before it. None if something that feeds it has a fault."""
+    definition = checked.library.get(node.type)
+    if definition is None:
+        hint = suggestion(node.type, checked.library)
+        for candidate in checked.library.values():
+            if node.type.lower() in candidate.synonyms:
+                hint = f"; did you mean {quoted(candidate.type)}?"
+                break
+        raise NodeError(f"unknown node type {quoted(node.type)}{hint}")
+    settings = parse_settings(definition, node)
+    given = _given_inputs(checked, definition, node)
+    if given is None:
+        return None
+    if node.muted:
+        return _bypassed(definition, settings, given)
+    for name, port in definition.inputs.items():
+        if name not in given and not port.optional:
+            raise UnfinishedError(f"input {quoted(name)} needs a wire")
+    scalar = checked.image_scalars.get(settings.get("name") or node_id)
+    spelling = repr((settings, given))
+    inputs, outputs = _signature(
+        definition, tuple(given.items()), tuple(settings.items()), scalar, spelling
+    )
+    constants = {name: value for name, value in given.items() if isinstance(value, tuple)}
+    return TypedNode(definition, settings, constants, inputs, outputs)
+
+
+def parse_settings(definition: NodeDef, node: Node) -> dict[str, Any]:
+    for name in node.settings:
+        if name in definition.inputs:
+            raise NodeError(f'{quoted(name)} belongs under "inputs", not "settings"')
+        if name not in definition.settings:
+            raise NodeError(unknown("setting", name, definition.settings))
+    settings = {}
+    for name, setting in definition.settings.items():
+        value = node.settings.get(name, setting.default)
+        try:
+            settings[name] = None if value is None else setting.parse(value)
+        except NodeError as error:
+            raise NodeError(f"setting {quoted(name)}: {error}") from None
+    return settings
+
+
+def _given_inputs(checked: Checked, definition: NodeDef, node: Node) -> dict[str, Given] | None:
+    for name in node.inputs:
+        if name in definition.settings:
+            raise NodeError(f'{quoted(name)} belongs under "settings", not "inputs"')
+        if name not in definition.inputs:
+            raise NodeError(unknown("input", name, definition.inputs))
+    given: dict[str, Given] = {}
+    complete = True
+    for name, port in definition.inputs.items():
+        value = node.inputs.get(name, port.default)
+        try:
+            if not isinstance(value, Wire):
+                if value is not None:
+                    given[name] = to_numbers(value)
+            elif wire_type := checked.wire_type(value):
+                given[name] = wire_type
+            else:
+                _explain_wire(checked, value)
+                complete = False
+        except NodeError as error:
+            raise type(error)(f"input {quoted(name)}: {error}") from None
+    return given if complete else None
+
+
+def _explain_wire(checked: Checked, wire: Wire) -> None:
+    """Raises what is wrong with a wire of no type, unless its source is at fault."""
+    if wire.node not in checked.graph.nodes:
+        if str(wire).lstrip("+-").replace(".", "").replace(",", "").isdecimal():
+            raise NodeError(f"text names a node; write the number {wire} without quotes")
+        raise NodeError(
+            f"there is no node {quoted(wire.node)}{suggestion(wire.node, checked.graph.nodes)}"
+        )
+    if source := checked.nodes.get(wire.node):
+        if checked.graph.nodes[wire.node].muted and checked.output_port(wire):
+            raise UnfinishedError(f"node {quoted(wire.node)} is muted and passes nothing on here")
+        problem = unknown("output", wire.port or "out", source.outputs)
+        raise NodeError(f"on node {quoted(wire.node)} {problem}")
+
+
+def _bypassed(
+    definition: NodeDef, settings: Mapping[str, Any], given: Mapping[str, Given]
+) -> TypedNode:
+    """A muted node passes on its first wire, or the first of its widest where they differ."""
+    wires = {name: value for name, value in given.items() if isinstance(value, ValueType)}
+    if not wires or not definition.outputs:
+        return TypedNode(definition, settings, {}, {}, {})
+    port = max(wires, key=lambda name: (wires[name].scalar is not Scalar.BOOL, wires[name].size))
+    passed = wires[port]
+    return TypedNode(
+        definition, settings, {}, {port: passed}, {definition.outputs[0]: passed}, port
+    )
+
+
+@lru_cache(maxsize=8192)
+def _signature(
+    definition: NodeDef,
+    given: tuple[tuple[str, Given], ...],
+    settings: tuple[tuple[str, Hashable], ...],
+    image_scalar: Scalar | None,
+    spelling: str,  # keeps true and 1 apart in the cache
+) -> tuple[dict[str, ValueType], dict[str, ValueType]]:
+    """The input and output types. The definition is the rule: it is run on stand-ins."""
+    named = dict(settings)
+    accepts = {name: definition.inputs[name].accepts_with(named) for name, _ in given}
+    inputs = infer(accepts, dict(given))
+    scope = Scope({str(named.get("name") or ""): image_scalar} if image_scalar else {})
+    stand_ins = {
+        name: scope.builder.make(Form.UNIFORM, kind, attr=name) for name, kind in inputs.items()
+    }
+    outputs = definition.build(scope, stand_ins, named)
+    return inputs, {name: value.type for name, value in outputs.items()}

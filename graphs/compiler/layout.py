@@ -1,0 +1,40 @@
+"""Where each uniform lies in the one std140 block."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from kernelgraph.graphs.datatypes import Array, Scalar
+from kernelgraph.graphs.ir.program import Uniform, UniformKey
+
+
+@dataclass(frozen=True)
+class UniformBlock:
+    members: tuple[tuple[Uniform, int], ...]  # each with its byte offset
+    size: int
+
+    def pack(self, values: Mapping[UniformKey, Array]) -> bytes:
+        data = bytearray(self.size)
+        for uniform, offset in self.members:
+            value = values[uniform.key]
+            raw = (
+                value.astype(np.uint32) if uniform.type.scalar is Scalar.BOOL else value
+            ).tobytes()
+            data[offset : offset + len(raw)] = raw
+        return bytes(data)
+
+
+def lay_out(uniforms: Iterable[Uniform]) -> UniformBlock:
+    """Widest first, which leaves the least padding."""
+    members = []
+    end = 0
+    for uniform in sorted(uniforms, key=lambda uniform: (-uniform.type.size, str(uniform.key))):
+        offset = _round_up(end, (4, 8, 16, 16)[uniform.type.size - 1])
+        members.append((uniform, offset))
+        end = offset + 4 * uniform.type.size
+    return UniformBlock(tuple(members), _round_up(end, 16))
+
+
+def _round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple

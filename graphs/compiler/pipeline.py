@@ -1,0 +1,69 @@
+"""The compiler from end to end."""
+
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import product
+
+from kernelgraph.graphs.compiler.check import Checked, check
+from kernelgraph.graphs.compiler.glsl import Shader, emit
+from kernelgraph.graphs.compiler.lower import lower
+from kernelgraph.graphs.compiler.schedule import schedule
+from kernelgraph.graphs.datatypes import Scalar
+from kernelgraph.graphs.model.graph import Graph
+from kernelgraph.graphs.model.nodedef import Library
+from kernelgraph.graphs.model.ports import NUMBERS
+
+_MAX_MIXED_INPUTS = 3
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """All that a pass makes stays in use, so Python's collector would rescan it for nothing."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collecting()
+def build_shader(checked: Checked, live: bool = False) -> Shader:
+    """A live shader's text is the same for any values of the numbers in the graph."""
+    program = lower(checked, live)
+    defaults = {key: uniform.default for key, uniform in program.uniforms.items()}
+    return emit(schedule(program), {} if live else defaults)
+
+
+@_without_collecting()
+def check_without_data(graph: Graph, library: Library) -> Checked:
+    """Takes images to hold floats, unless the graph only makes sense for integer ones."""
+    checked = check(graph, library)
+    if checked.diagnostics:
+        for scalars in _guesses(_open_inputs(checked)):
+            attempt = check(graph, library, scalars)
+            if not attempt.diagnostics:
+                return attempt
+    return checked
+
+
+def _open_inputs(checked: Checked) -> list[str]:
+    """The names of the image inputs whose data could be integers. A picture never is."""
+    return sorted(
+        {
+            typed.settings["name"] or node_id
+            for node_id, typed in checked.nodes.items()
+            if "path" in typed.settings
+            and typed.settings.get("format") is None
+            and (typed.settings["path"] or ".npy").lower().endswith(".npy")
+        }
+    )
+
+
+def _guesses(names: list[str]) -> list[Mapping[str, Scalar]]:
+    if len(names) > _MAX_MIXED_INPUTS:
+        return [dict.fromkeys(names, Scalar.INT), dict.fromkeys(names, Scalar.UINT)]
+    mixes = sorted(product(NUMBERS, repeat=len(names)), key=lambda mix: -mix.count(Scalar.FLOAT))
+    return [dict(zip(names, mix, strict=True)) for mix in mixes[1:]]

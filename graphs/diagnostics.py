@@ -1,0 +1,80 @@
+"""The faults that a user can cause, and how they are worded."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class Error(Exception):
+    """The base of every fault that a user can cause."""
+
+
+class FileError(Error):
+    """A file cannot be read or written."""
+
+
+class DataError(Error):
+    """An array, a value or a name does not fit the program that it was given to."""
+
+
+class DeviceError(Error):
+    """The backend is missing, or cannot do what the graph asks."""
+
+
+class Notice(UserWarning):
+    """The work went on, but not quite as asked."""
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One fault in a graph. `node` is None when the graph as a whole is at fault."""
+
+    node: str | None
+    message: str
+
+    def __str__(self) -> str:
+        return self.message if self.node is None else f"node {quoted(self.node)}: {self.message}"
+
+
+class GraphError(Error):
+    """The graph has faults; `diagnostics` lists them with their nodes."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = diagnostics
+
+    def __str__(self) -> str:
+        shown = [str(diagnostic) for diagnostic in self.diagnostics[:10]]
+        if hidden := len(self.diagnostics) - len(shown):
+            shown.append(f"and {hidden} more")
+        return "\n".join(shown)
+
+
+class NodeError(Error):
+    """Raised where the node is not known; the compiler adds its name."""
+
+
+def quoted(name: object) -> str:
+    """A user's text or value, on one line and of a bounded length."""
+    text = repr(name)
+    return text if len(text) <= 100 else text[:97] + "..."
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(quoted(name) for name in names) or "none"
+
+
+def suggestion(wrong: str, choices: Iterable[str]) -> str:
+    """A sentence ending that names the nearest choice, or nothing."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(wrong.lower(), by_lower, n=1, cutoff=0.65)
+    return f"; did you mean {quoted(by_lower[close[0]])}?" if close else ""
+
+
+def unknown(what: str, wrong: str, choices: Iterable[str]) -> str:
+    """Says that `wrong` is no known `what`, with the nearest choice or else all of them."""
+    names = list(choices)
+    hint = suggestion(wrong, names)
+    if not hint and len(names) <= 20:
+        hint = f" (there are: {listed(names)})" if names else " (there are none)"
+    return f"there is no {what} {quoted(wrong)}{hint}"

@@ -1,0 +1,1 @@
+"""Reads and writes the data files that users bring."""

@@ -1,0 +1,68 @@
+"""Reading and replacing files, with faults that name the file."""
+
+import codecs
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from kernelgraph.graphs.diagnostics import FileError
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise FileError(f"cannot read {path}: {_cause(error)}") from None
+
+
+def read_text(path: Path) -> str:
+    """The text of a file as editors and spreadsheets save it: UTF-8, or UTF-16 with its mark."""
+    with reading(path):
+        data = path.read_bytes()
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise FileError(f"{path}, line {line}: this is not UTF-8 text; save it as UTF-8") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a path to write. The file takes `path`'s place only once it is whole."""
+    draft = None
+    try:
+        target = Path(os.path.realpath(path))
+        if path.exists() and not path.is_file():
+            yield path  # a device or a pipe is written, never replaced
+            return
+        draft = target.with_name(f".{secrets.token_hex(6)}{path.suffix}")
+        draft.touch(exist_ok=False)
+        yield draft
+        with draft.open("r+b") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except FileNotFoundError:
+        raise FileError(f"cannot write {path}: its folder does not exist") from None
+    except (OSError, ValueError) as error:
+        raise FileError(f"cannot write {path}: {_cause(error)}") from None
+    finally:
+        if draft is not None:
+            with suppress(OSError):
+                draft.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(text.encode("utf-8", "backslashreplace"))
+
+
+def _cause(error: Exception) -> str:
+    cause = getattr(error, "strerror", None) or str(error)
+    return cause[:1].lower() + cause[1:]

@@ -1,0 +1,86 @@
+"""CSV files as one-channel images: a row of numbers for each row of pixels."""
+
+import csv
+import re
+from pathlib import Path
+
+import numpy as np
+
+from kernelgraph.graphs.datatypes import Array
+from kernelgraph.graphs.diagnostics import FileError, quoted
+from kernelgraph.graphs.files.disk import read_text, write_text
+
+_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def read_table(path: Path) -> Array:
+    rows, delimiter = _rows(path)
+    # Titles and column names hold no number.
+    while rows and not any(_NUMBER.fullmatch(_plain(cell)) for cell in rows[0][1]):
+        rows.pop(0)
+    if not rows:
+        raise FileError(f"{path}: there are no rows of numbers in it")
+    _check_marks(path, rows, delimiter)
+    first_line, first = rows[0]
+    for line, cells in rows:
+        if len(cells) != len(first):
+            raise FileError(
+                f"{path}, line {line}: {len(cells)} values, but line {first_line} has {len(first)}"
+            )
+        for cell in cells:
+            if not _NUMBER.fullmatch(_plain(cell)):
+                raise FileError(f"{path}, line {line}: {quoted(cell)} is not a number")
+    return np.array([[float(_plain(cell)) for cell in cells] for _, cells in rows])
+
+
+def _plain(cell: str) -> str:
+    return cell.replace(",", ".").replace("\u2212", "-")
+
+
+def _rows(path: Path) -> tuple[list[tuple[int, list[str]]], str]:
+    """The rows that hold anything, with their line numbers."""
+    lines = read_text(path).splitlines()
+    last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
+    delimiter = next(
+        (mark for mark in ";\t|," if mark in last), " " if " " in last.strip() else ","
+    )
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows = []
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells and not cells[0].startswith("#"):
+                rows.append((reader.line_num, cells))
+    except csv.Error as error:
+        raise FileError(f"{path}, line {reader.line_num}: {error}") from None
+    return rows, delimiter
+
+
+def _check_marks(path: Path, rows: list[tuple[int, list[str]]], delimiter: str) -> None:
+    """Refuses to guess whether 1,234 is about one or about a thousand."""
+    marked = {
+        mark: [(line, cell) for line, cells in rows for cell in cells if mark in cell]
+        for mark in ".,"
+    }
+    doubtful = marked[","] or (marked["."] if delimiter == ";" else [])
+    mixed = marked[","] and marked["."]
+    if mixed or (doubtful and all(_MAYBE_THOUSANDS.fullmatch(cell) for _, cell in doubtful)):
+        line, cell = doubtful[0]
+        raise FileError(
+            f"{path}, line {line}: {quoted(cell)} could have a decimal mark or a thousands mark; "
+            "save the file with decimal points, commas between values and no thousands marks"
+        )
+
+
+def write_table(path: Path, values: Array) -> None:
+    if values.ndim != 2:
+        raise FileError(
+            f"cannot write {path}: a CSV file holds one channel, and this output has "
+            f"{values.shape[2]}; use .npy, or a one-channel format"
+        )
+    if values.dtype == np.uint8:
+        values = values / np.float32(255)  # what reading the file back must give
+    write_text(path, "".join(",".join(row) + "\n" for row in values.astype(str)))

@@ -1,0 +1,83 @@
+"""What node definitions build from, beyond single ops. Each picks the cheapest right form."""
+
+import numpy as np
+
+from kernelgraph.graphs.datatypes import IVEC2, Scalar
+from kernelgraph.graphs.ir import ops
+from kernelgraph.graphs.ir.expr import Builder, Expr, Form, Operand, alike, apply
+
+EDGES = ("clamp", "wrap", "mirror", "zero")
+
+
+def join(*operands: Operand) -> Expr:
+    """One vector of all the operands' components."""
+    parts = alike(*operands)
+    joined = parts[0].type.sized(sum(part.type.size for part in parts))
+    return parts[0].builder.make(Form.CONSTRUCT, joined, tuple(parts))
+
+
+def select(condition: Expr, then: Operand, otherwise: Operand) -> Expr:
+    return apply(ops.SELECT, condition, *alike(then, otherwise))
+
+
+def every(flags: Expr) -> Expr:
+    return flags if flags.type.size == 1 else apply(ops.ALL, flags)
+
+
+def clamp(value: Expr, low: Operand, high: Operand) -> Expr:
+    """GLSL's clamp is undefined where low > high; here `high` wins."""
+    _, low, high = alike(value, low, high)
+    if low.constant is not None and high.constant is not None:
+        ordered = np.all(low.constant <= high.constant)
+        if ordered:
+            return apply(ops.CLAMP, value, low, high)
+    return apply(ops.MIN, apply(ops.MAX, value, low), high)
+
+
+def modulo(a: Expr, b: Expr) -> Expr:
+    divisor = b.constant
+    if divisor is not None and np.all(divisor >= 1) and np.all(np.frexp(divisor)[0] == 0.5):
+        # Dividing by a power of two is exact.
+        return apply(ops.MOD, a, b) if a.type.scalar is Scalar.FLOAT else a & (b - 1)
+    return apply(ops.MODULO, a, b)
+
+
+def power(base: Expr, exponent: Expr) -> Expr:
+    known = exponent.constant
+    if known is not None and base.constant is None:
+        if np.all(known == known[0]) and known[0] in (2, 3, 4):
+            square = base * base
+            return square if known[0] == 2 else square * (base if known[0] == 3 else square)
+        if np.all(known > 0) and np.all(known != np.trunc(known)):
+            return apply(ops.POW, base, exponent)
+    return apply(ops.POWER, base, exponent)
+
+
+def image_size(builder: Builder, image: str) -> Expr:
+    return builder.make(Form.IMAGE_SIZE, IVEC2, attr=image)
+
+
+def read_at(field: Expr, pixel: Expr, edge: str) -> Expr:
+    """The value that `field` has at another pixel. `edge` says what lies outside it."""
+    builder = field.builder
+    domain = field.reach.domain
+    extent = image_size(builder, min(domain)) if domain else builder.extent
+    inside = _inside(pixel, extent, edge)
+    if field.op is Form.LOAD and field.args[0] is builder.pixel:
+        value = builder.make(Form.LOAD, field.type, (inside,), field.attr)
+    elif field.reach.pixel or field.reach.extent:
+        value = builder.make(Form.READ, field.type, (inside, extent), field)
+    else:
+        value = field
+    if edge == "zero":
+        return select(every(apply(ops.EQUAL, inside, pixel)), value, 0)
+    return value
+
+
+def _inside(pixel: Expr, extent: Expr, edge: str) -> Expr:
+    if edge == "wrap":
+        return modulo(pixel, extent)
+    if edge == "mirror":
+        folded = modulo(pixel, extent * 2)
+        return apply(ops.MIN, folded, extent * 2 - 1 - folded)
+    return apply(ops.CLAMP, pixel, 0, extent - 1)

@@ -1,0 +1,1 @@
+"""Graphs, node definitions and the file format."""

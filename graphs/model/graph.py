@@ -1,0 +1,157 @@
+"""The graph: an immutable value. Every edit returns a new one that shares the other nodes."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+EXAMPLE_PREFIX = "example:"
+
+
+class Wire(NamedTuple):
+    """Where an input comes from. Without a port, it is the node's first output."""
+
+    node: str
+    port: str | None = None
+
+    @staticmethod
+    def parse(text: str) -> "Wire":
+        node, dot, port = text.partition(".")
+        return Wire(node, port if dot else None)
+
+    def __str__(self) -> str:
+        return self.node if self.port is None else f"{self.node}.{self.port}"
+
+
+@dataclass(frozen=True)
+class Node:
+    """Holds what the file says, right or wrong, so that saving loses nothing."""
+
+    type: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    # A Wire, or a constant as JSON spells it.
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    pos: tuple[float, float] | None = None
+    muted: bool = False
+    collapsed: bool = False
+    thumbnail: bool = False
+    unknown_keys: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def wires(self) -> dict[str, Wire]:
+        return {port: value for port, value in self.inputs.items() if isinstance(value, Wire)}
+
+    def with_input(self, port: str, value: object) -> "Node":
+        """None leaves the input at its default."""
+        return replace(self, inputs=_updated(self.inputs, {port: value}))
+
+    def with_settings(self, **settings: object) -> "Node":
+        """None leaves a setting at its default."""
+        return replace(self, settings=_updated(self.settings, settings))
+
+    def computes_like(self, other: "Node") -> bool:
+        return (
+            self.type == other.type
+            and self.muted == other.muted
+            and _same(self.settings, other.settings)
+            and _same(self.inputs, other.inputs)
+        )
+
+
+def _same(a: Mapping[str, Any], b: Mapping[str, Any]) -> bool:
+    # Python holds True == 1 and 0.0 == -0.0, and a graph does not.
+    return a is b or (a == b and all(repr(value) == repr(b[key]) for key, value in a.items()))
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    name: str = ""
+    # What relative paths start from.
+    folder: Path = field(default_factory=Path.cwd, compare=False)
+    unknown_keys: Mapping[str, Any] = field(default_factory=dict)
+
+    def wires(self) -> Iterator[tuple[Wire, str, str]]:
+        """Every wire, with the node and the input that it ends at."""
+        for node_id, node in self.nodes.items():
+            for port, wire in node.wires.items():
+                yield wire, node_id, port
+
+    def with_nodes(self, changed: Mapping[str, Node]) -> "Graph":
+        return replace(self, nodes={**self.nodes, **changed})
+
+    def with_input(self, node_id: str, port: str, value: object) -> "Graph":
+        return self.with_nodes({node_id: self.nodes[node_id].with_input(port, value)})
+
+    def without(self, node_ids: Iterable[str]) -> "Graph":
+        """The graph less these nodes and the wires that leave them."""
+        gone = set(node_ids)
+        kept = {node_id: node for node_id, node in self.nodes.items() if node_id not in gone}
+        for wire, node_id, port in self.wires():
+            if wire.node in gone and node_id in kept:
+                kept[node_id] = kept[node_id].with_input(port, None)
+        return replace(self, nodes=kept)
+
+    def renamed(self, old: str, new: str) -> "Graph":
+        nodes = {new if node_id == old else node_id: node for node_id, node in self.nodes.items()}
+        for wire, node_id, port in self.wires():
+            if wire.node == old:
+                reader = new if node_id == old else node_id
+                nodes[reader] = nodes[reader].with_input(port, Wire(new, wire.port))
+        return replace(self, nodes=nodes)
+
+    def computes_like(self, other: "Graph") -> bool:
+        """Whether the two differ in layout at most."""
+        return (
+            self.name == other.name
+            and self.nodes.keys() == other.nodes.keys()
+            and all(
+                node is other.nodes[node_id] or node.computes_like(other.nodes[node_id])
+                for node_id, node in self.nodes.items()
+            )
+        )
+
+    def upstream(self, node_ids: Iterable[str]) -> set[str]:
+        """These nodes and all that feed them."""
+        found = set(node_ids)
+        pending = list(found)
+        while pending:
+            for wire in self.nodes[pending.pop()].wires.values():
+                if wire.node in self.nodes and wire.node not in found:
+                    found.add(wire.node)
+                    pending.append(wire.node)
+        return found
+
+    def moved_to(self, folder: Path) -> "Graph":
+        """The same graph with its relative `path` settings starting from another folder."""
+        if folder.resolve() == self.folder.resolve():
+            return self
+        moved = {
+            node_id: node.with_settings(path=relative_path(self.locate(path), folder))
+            for node_id, node in self.nodes.items()
+            if isinstance(path := node.settings.get("path"), str) and _is_relative(path)
+        }
+        return replace(self.with_nodes(moved), folder=folder)
+
+    def locate(self, path: str) -> Path:
+        """The file that a `path` setting means. Backslashes separate folders on any system."""
+        return self.folder / path.replace("\\", "/")
+
+
+def relative_path(file: Path, folder: Path) -> str:
+    # Links among the folders are followed, as `..` would follow them.
+    real = Path(os.path.realpath(file.parent)) / file.name
+    try:
+        return Path(os.path.relpath(real, folder.resolve())).as_posix()
+    except ValueError:  # another drive
+        return real.as_posix()
+
+
+def _is_relative(path: str) -> bool:
+    rooted = path.startswith(("/", "\\", EXAMPLE_PREFIX)) or path[1:3] in (":/", ":\\")
+    return bool(path) and not rooted and "\0" not in path
+
+
+def _updated(mapping: Mapping[str, Any], changes: Mapping[str, object]) -> dict[str, Any]:
+    return {key: value for key, value in {**mapping, **changes}.items() if value is not None}

@@ -1,0 +1,119 @@
+"""Input ports: which types they accept, and how a node's inputs settle on theirs."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from kernelgraph.graphs.datatypes import Numbers, Scalar, ValueType, natural_type
+from kernelgraph.graphs.diagnostics import NodeError, quoted
+
+INTEGERS = (Scalar.INT, Scalar.UINT)
+NUMBERS = (Scalar.FLOAT, *INTEGERS)
+ANYTHING = (*NUMBERS, Scalar.BOOL)
+
+
+@dataclass(frozen=True)
+class Accepts:
+    """The types of a port.
+
+    A node's ports that accept the same `scalars` settle on one of them, and those with no `size`
+    on one size, unless `own_size` sets a port apart.
+    """
+
+    scalars: tuple[Scalar, ...]
+    size: int | None = None
+    own_size: bool = False
+
+    def __str__(self) -> str:
+        if self.size is not None:
+            return " or ".join(str(ValueType(scalar, self.size)) for scalar in self.scalars)
+        if self.scalars == ANYTHING:
+            return "any"
+        return ", ".join(scalar.value for scalar in self.scalars) + " or a vector"
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+    # A function where the settings decide, as a write's format does.
+    accepts: Accepts | Callable[[Mapping[str, Any]], Accepts]
+    default: Numbers | None
+    optional: bool
+
+    def accepts_with(self, settings: Mapping[str, Any]) -> Accepts:
+        return self.accepts if isinstance(self.accepts, Accepts) else self.accepts(settings)
+
+
+# A wire's type, or a constant that has none yet.
+Given: TypeAlias = ValueType | Numbers
+
+
+def infer(accepts: Mapping[str, Accepts], given: Mapping[str, Given]) -> dict[str, ValueType]:
+    """The type at which the node takes each given input. It never loses data."""
+    groups: dict[tuple[Scalar, ...], dict[str, Given]] = {}
+    for port, value in given.items():
+        groups.setdefault(accepts[port].scalars, {})[port] = value
+    scalars = {allowed: _common_scalar(allowed, group) for allowed, group in groups.items()}
+    sizes = _sizes(accepts, given)
+    return {port: ValueType(scalars[accepts[port].scalars], sizes[port]) for port in given}
+
+
+def _common_scalar(allowed: tuple[Scalar, ...], group: Mapping[str, Given]) -> Scalar:
+    wires = {port: value for port, value in group.items() if isinstance(value, ValueType)}
+    constants = {port: value for port, value in group.items() if isinstance(value, tuple)}
+    for port, wire in wires.items():
+        if not any(wire.scalar.widens_to(scalar) for scalar in allowed):
+            needed = " or ".join(scalar.value for scalar in allowed)
+            raise NodeError(
+                f"input {quoted(port)} takes {needed} values, but its wire is {wire}; "
+                "put a convert node between them"
+            )
+    wired = {wire.scalar for wire in wires.values()}
+    if wired - {Scalar.BOOL} == set(INTEGERS) and Scalar.INT in allowed:
+        raise NodeError(f"{_describe(wires)}: signed and unsigned do not mix; convert one of them")
+
+    all_boolean = all(natural_type(value).scalar is Scalar.BOOL for value in constants.values())
+    if Scalar.BOOL in allowed and wired <= {Scalar.BOOL} and all_boolean:
+        return Scalar.BOOL
+    beside = [scalar for scalar in NUMBERS if scalar in wired and scalar in allowed]
+    candidates = [
+        scalar for scalar in (*beside, *allowed) if all(wire.widens_to(scalar) for wire in wired)
+    ]
+    for scalar in candidates:
+        if all(scalar.holds(number) for value in constants.values() for number in value):
+            return scalar
+    port, number = next(
+        (port, number)
+        for port, value in constants.items()
+        for number in value
+        if not candidates[0].holds(number)
+    )
+    raise NodeError(f"input {quoted(port)} takes {candidates[0].value}, which cannot hold {number}")
+
+
+def _sizes(accepts: Mapping[str, Accepts], given: Mapping[str, Given]) -> dict[str, int]:
+    types = {
+        port: value if isinstance(value, ValueType) else natural_type(value)
+        for port, value in given.items()
+    }
+    shared = [port for port in given if accepts[port].size is None and not accepts[port].own_size]
+    vectors = {port: types[port] for port in shared if types[port].size > 1}
+    common = {vector.size for vector in vectors.values()} or {1}
+    if len(common) > 1:
+        raise NodeError(
+            f"{_describe(vectors)}: the sizes differ; match them with a swizzle or combine node"
+        )
+    sizes = dict.fromkeys(shared, min(common))
+    for port in given:
+        size = sizes.setdefault(port, accepts[port].size or types[port].size)
+        if types[port].size not in (1, size):
+            cure = "swizzle" if types[port].size > size else "combine"
+            raise NodeError(
+                f"input {quoted(port)} takes {accepts[port]}, but is given {types[port]}; "
+                f"put a {cure} node before it"
+            )
+    return sizes
+
+
+def _describe(types: Mapping[str, ValueType]) -> str:
+    return "input " + " and ".join(f"{quoted(port)} is {kind}" for port, kind in types.items())

@@ -1,0 +1,1 @@
+"""Runs a compiled graph, on OpenGL or on NumPy."""

@@ -1,0 +1,47 @@
+"""The OpenGL calls that moderngl lacks, or that can take long.
+
+moderngl holds Python's interpreter lock during every call, so a long dispatch on one thread would
+freeze the others. ctypes releases the lock.
+"""
+
+import ctypes
+from collections.abc import Callable
+from ctypes import c_int, c_uint, c_void_p
+from typing import Any
+
+COMPUTE_SHADER = 0x91B9
+LINK_STATUS = 0x8B82
+TIMESTAMP = 0x8E28
+QUERY_RESULT = 0x8866
+TEXTURE_2D = 0x0DE1
+PACK_ALIGNMENT = 0x0D05
+UNPACK_ALIGNMENT = 0x0CF5
+# Later fetches, image accesses, uploads and downloads all see a kernel's writes.
+IMAGE_BARRIERS = 0x008 | 0x020 | 0x100
+
+
+class GLCalls:
+    def __init__(self, address_of: Callable[[str], int]) -> None:
+        prototype = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
+
+        def load(name: str, result: Any, *arguments: Any) -> Any:
+            return prototype(result, *arguments)(address_of(name))
+
+        self.create_program = load("glCreateShaderProgramv", c_uint, c_uint, c_int, c_void_p)
+        self.program_status = load("glGetProgramiv", None, c_uint, c_uint, c_void_p)
+        self.program_log = load("glGetProgramInfoLog", None, c_uint, c_int, c_void_p, c_void_p)
+        self.delete_program = load("glDeleteProgram", None, c_uint)
+        self.use_program = load("glUseProgram", None, c_uint)
+        self.dispatch = load("glDispatchCompute", None, c_uint, c_uint, c_uint)
+        self.memory_barrier = load("glMemoryBarrier", None, c_uint)
+        self.flush = load("glFlush", None)
+        self.finish = load("glFinish", None)
+        self.pixel_store = load("glPixelStorei", None, c_uint, c_int)
+        self.get_image = load("glGetTexImage", None, c_uint, c_int, c_uint, c_uint, c_void_p)
+        self.set_image = load(
+            "glTexSubImage2D", None, c_uint, *[c_int] * 5, c_uint, c_uint, c_void_p
+        )
+        self.create_queries = load("glGenQueries", None, c_int, c_void_p)
+        self.delete_queries = load("glDeleteQueries", None, c_int, c_void_p)
+        self.query_counter = load("glQueryCounter", None, c_uint, c_uint)
+        self.query_result = load("glGetQueryObjectui64v", None, c_uint, c_uint, c_void_p)

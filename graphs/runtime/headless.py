@@ -1,0 +1,156 @@
+"""OpenGL without a window.
+
+The context lives on a thread of its own. It stays current there, so it never disturbs a context
+of the calling program, and jobs work from any thread.
+"""
+
+import atexit
+import os
+import queue
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from kernelgraph.graphs.datatypes import Array, Size
+from kernelgraph.graphs.diagnostics import DeviceError
+from kernelgraph.graphs.ir.program import UniformKey
+from kernelgraph.graphs.runtime.binding import Binding
+from kernelgraph.graphs.runtime.gl_device import GLDevice
+from kernelgraph.graphs.runtime.gl_runner import GLRunner
+from kernelgraph.graphs.runtime.profile import Span
+
+T = TypeVar("T")
+
+
+def open_device() -> GLDevice:
+    """A new context, current on the calling thread."""
+    try:
+        import moderngl
+    except ImportError as error:
+        raise DeviceError(f"OpenGL 4.3 is not available ({error})") from None
+    attempts: list[dict[str, Any]] = [{}]
+    if sys.platform not in ("win32", "darwin"):
+        # The versioned names are there without the -dev packages.
+        egl = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
+        glx = {"libgl": "libGL.so.1", "libx11": "libX11.so.6"}
+        attempts = [egl, glx] if os.environ.get("DISPLAY") else [egl]
+    causes = []
+    for settings in attempts:
+        try:
+            context = moderngl.create_context(standalone=True, require=430, **settings)
+        except Exception as error:  # glcontext raises plain Exceptions
+            causes.append(str(error))
+        else:
+            return GLDevice(context, context.mglo._context.load_opengl_function)
+    raise DeviceError(f"OpenGL 4.3 is not available ({'; '.join(causes)})")
+
+
+class DeviceThread:
+    def __init__(self) -> None:
+        self._tasks: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
+        self._tasks = queue.SimpleQueue()
+        self._process = os.getpid()
+        self._thread = threading.Thread(target=self._serve, name="kernelgraph-gl", daemon=True)
+        self._thread.start()
+        self.runners: set[GLRunner] = set()
+        try:
+            self.device = self.call(open_device)
+        except DeviceError:
+            self._tasks.put(None)
+            raise
+        atexit.register(self._stop)
+
+    def submit(self, task: Callable[[], T]) -> Future[T]:
+        if os.getpid() != self._process:
+            raise DeviceError(
+                "OpenGL does not survive a fork; start worker processes with the 'spawn' method"
+            )
+        future: Future[T] = Future()
+        self._tasks.put((task, future))
+        return future
+
+    def call(self, task: Callable[[], T]) -> T:
+        return self.submit(task).result()
+
+    def _serve(self) -> None:
+        while item := self._tasks.get():
+            task, future = item
+            try:
+                future.set_result(task())
+            except Exception as error:
+                future.set_exception(error)
+            del item, task, future  # or the last result would stay in memory
+
+    def _stop(self) -> None:
+        """The driver must not be unloaded in the middle of a call."""
+        for runner in list(self.runners):
+            runner.cancelled = True
+        self._tasks.put(None)
+        self._thread.join()
+
+
+_lock = threading.Lock()
+_shared: list[DeviceThread] = []
+
+
+def device_thread() -> DeviceThread:
+    """The process's one headless device, opened on first use."""
+    with _lock:
+        if not _shared:
+            _shared.append(DeviceThread())
+        return _shared[0]
+
+
+class HeadlessRunner:
+    """A GLRunner on the device's thread. Steps are queued, so their faults surface later."""
+
+    backend = GLRunner.backend
+    timer = GLRunner.timer
+
+    def __init__(self, thread: DeviceThread, binding: Binding) -> None:
+        self._thread = thread
+        self._runner = thread.call(lambda: GLRunner(thread.device, binding))
+        self._queued: list[Future[None]] = []
+        self.setup_spans = self._runner.setup_spans
+        thread.runners.add(self._runner)
+
+    def step(self, count: int) -> None:
+        while self._queued and self._queued[0].done():
+            self._queued.pop(0).result()
+        self._queued.append(self._thread.submit(lambda: self._runner.step(count)))
+
+    def _call(self, task: Callable[[], T]) -> T:
+        future = self._thread.submit(task)
+        result = future.result()
+        queued, self._queued = self._queued, []
+        for step in queued:
+            step.result()
+        return result
+
+    def timed_step(self, count: int) -> list[Span]:
+        return self._call(lambda: self._runner.timed_step(count))
+
+    def wait(self) -> None:
+        self._call(self._runner.wait)
+
+    def set_values(self, values: Mapping[UniformKey, Array]) -> None:
+        self._call(lambda: self._runner.set_values(values))
+
+    def upload(self, name: str, patch: Array, at: Size) -> None:
+        self._call(lambda: self._runner.upload(name, patch, at))
+
+    def read_input(self, name: str) -> Array:
+        return self._call(lambda: self._runner.read_input(name))
+
+    def read_output(self, name: str) -> Array:
+        return self._call(lambda: self._runner.read_output(name))
+
+    def close(self) -> None:
+        """Queues the release without waiting, so it is safe in a finaliser on any thread."""
+        self._runner.cancelled = True
+        self._thread.runners.discard(self._runner)
+        with suppress(DeviceError):
+            self._thread.submit(self._runner.close)

@@ -1,0 +1,55 @@
+"""Values that are the same at every pixel."""
+
+from typing import NamedTuple
+
+from kernelgraph.graphs.datatypes import TYPES, Numbers, ValueType, natural_type
+from kernelgraph.graphs.diagnostics import NodeError
+from kernelgraph.graphs.ir.expr import Expr
+from kernelgraph.graphs.model.nodedef import node
+from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.model.settings import choice, limit, rgba, text, typed_value
+
+
+class Color(NamedTuple):
+    color: Expr
+    rgb: Expr
+
+
+def _stated(type_name: str | None, value: Numbers) -> ValueType:
+    return TYPES[type_name] if type_name else natural_type(value)
+
+
+@node("Value", "number", "value", "literal", "float", "vector")
+def constant(
+    scope: Scope,
+    *,
+    type: str | None = choice("By default float, with as many components as the value.", TYPES),
+    value: Numbers = typed_value("One number fills a vector."),
+) -> Expr:
+    """A fixed value of a stated type. The exported shader has it as a literal."""
+    return scope.literal("value", _stated(type, value), value)
+
+
+@node("Value", "uniform", "slider", "property", "argument")
+def parameter(
+    scope: Scope,
+    *,
+    name: str | None = text("What callers call it; by default the node's id."),
+    type: str | None = choice("By default float, with as many components as the default.", TYPES),
+    default: Numbers = typed_value("The value when the caller gives none."),
+    min: Numbers | None = limit("Where its slider starts."),
+    max: Numbers | None = limit("Where its slider ends."),
+) -> Expr:
+    """A value that the caller can set without recompiling. It is a uniform in the shader."""
+    if min and max and any(low > high for low, high in zip(min, max, strict=False)):
+        raise NodeError("its min is above its max")
+    return scope.parameter(name, _stated(type, default), default)
+
+
+@node("Value", "colour", "rgb", "rgba", "swatch")
+def color(
+    scope: Scope, *, value: Numbers = rgba("Red, green, blue and alpha.", [1, 1, 1, 1])
+) -> Color:
+    """A fixed colour. Its numbers are used as they are, in no particular colour space."""
+    picked = scope.literal("value", TYPES["vec4"], value)
+    return Color(picked, picked.swizzle(0, 1, 2))

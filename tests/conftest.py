@@ -1,0 +1,37 @@
+import os
+import subprocess
+
+import pytest
+
+from kernelgraph.app.cli import main
+
+
+@pytest.fixture(params=["gl", "numpy"])
+def backend(request):
+    """A named backend never falls back, so without OpenGL these tests fail."""
+    return request.param
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process, and gives its status, output and errors."""
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as exit:
+            status = exit.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def german(tmp_path_factory):
+    """The environment of a user whose decimal mark is a comma."""
+    folder = tmp_path_factory.mktemp("locale")
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", folder / "de_DE.UTF-8"], check=True)
+    environment = {"LOCPATH": str(folder), "LC_ALL": "de_DE.UTF-8", "LANG": "de_DE.UTF-8"}
+    mark = subprocess.check_output(["locale", "decimal_point"], env={**os.environ, **environment})
+    assert mark.strip() == b","
+    return environment

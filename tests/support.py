@@ -1,0 +1,144 @@
+"""Short ways to spell and run graphs in tests."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import kernelgraph as kg
+
+ROOT = Path(__file__).parent.parent
+PUBLIC_IMAGES = ROOT.parent / "shared" / "images"
+needs_public_images = pytest.mark.skipif(
+    not PUBLIC_IMAGES.is_dir(), reason="the public test pictures are not beside the project"
+)
+_SUFFIXES = {"float32": "32f", "int32": "32i", "uint32": "32ui"}
+
+
+def node(kind, settings=None, **inputs):
+    inputs = {name.removesuffix("_"): value for name, value in inputs.items()}
+    return {"type": kind, "settings": settings or {}, "inputs": inputs}
+
+
+def write(value, format="rgba32f", **settings):
+    return node("write", {"format": format, **settings}, value=value)
+
+
+def texture(**settings):
+    return node("texture_input", settings)
+
+
+def parameter(default, type="float", **settings):
+    return node("parameter", {"type": type, "default": default, **settings})
+
+
+def save(path, nodes, **top):
+    path.write_text(json.dumps({"version": 1, "nodes": nodes, **top}), encoding="utf-8")
+    return path
+
+
+def compiled(nodes, **top):
+    with tempfile.TemporaryDirectory() as folder:
+        return kg.compile(kg.load(save(Path(folder) / "test.graph", nodes, **top)))
+
+
+def pixel(nodes, value, backend, format="r32f"):
+    """The value of one wire, computed over a single pixel."""
+    program = compiled({**nodes, "result": write(value, format, size=[1, 1])})
+    return program.run(backend=backend)["result"][0, 0]
+
+
+def on_arrays(kind, inputs, dtype, backend, settings=None, output=None):
+    """A node's output for (n, components) arrays, one row a pixel. Constants pass as they are."""
+    nodes, data, wires = {}, {}, {}
+    for port, value in inputs.items():
+        wires[port] = value
+        if isinstance(value, np.ndarray):
+            size = value.shape[1]
+            data[f"{port}_in"] = np.pad(value, ((0, 0), (0, 4 - size)))[None]
+            nodes[f"{port}_in"] = texture()
+            nodes[f"{port}_cut"] = node("swizzle", {"pattern": "xyzw"[:size]}, value=f"{port}_in")
+            to = {"f": "float", "i": "int", "u": "uint", "b": "bool"}[value.dtype.kind]
+            nodes[port] = node("convert", {"to": to}, value=f"{port}_cut")
+            wires[port] = port
+    nodes["tested"] = node(kind, settings, **wires)
+    wire = f"tested.{output}" if output else "tested"
+    nodes["result"] = write(wire, "rgba" + _SUFFIXES[np.dtype(dtype).name])
+    return compiled(nodes).run(data, backend=backend)["result"][0]
+
+
+def noise(*shape, dtype=np.float32, seed=0):
+    generator = np.random.default_rng(seed)
+    if np.dtype(dtype).kind == "f":
+        return generator.random(shape).astype(dtype)
+    limits = np.iinfo(dtype)
+    return generator.integers(limits.min, limits.max, shape, dtype, endpoint=True)
+
+
+def grey_levels(photo):
+    """What the grayscale example must give for 8-bit pixels, in float64."""
+    return photo[..., :3].astype(float) @ [0.299, 0.587, 0.114]
+
+
+def decode(path):
+    """A picture's 8-bit pixels, without going through the product."""
+    import OpenImageIO
+
+    return OpenImageIO.ImageBuf(str(path)).get_pixels("uint8")
+
+
+def command(*arguments, cwd=None, **environment):
+    return subprocess.run(
+        [sys.executable, "-P", "-m", "kernelgraph", *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        cwd=cwd,
+        env={**os.environ, **environment},
+        timeout=120,
+    )
+
+
+def validate(source, *flags):
+    """Fails unless Khronos's reference compiler accepts the shader."""
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "shader.comp").write_text(source, encoding="ascii")
+        done = subprocess.run(
+            ["glslangValidator", *flags, "shader.comp"], capture_output=True, text=True, cwd=folder
+        )
+    assert done.returncode == 0, done.stdout + source
+
+
+def chain(repeats=2, format="rgba32f"):
+    """Ten pointwise nodes, `repeats` times over, from `photo` to `result`."""
+    nodes, last = {"photo": texture()}, "photo"
+    for number in range(10 * repeats):
+        nodes[f"n{number}"] = chain_link(number, last)
+        last = f"n{number}"
+    return {**nodes, "result": write(last, format)}
+
+
+def chain_link(number, last):
+    return [
+        node("multiply", a=last, b=1.1),
+        node("add", a=last, b=0.02),
+        node("swizzle", {"pattern": "bgra"}, value=last),
+        node("max", a=last, b=0.05),
+        node("multiply", a=last, b=last),
+        node("subtract", a=1, b=last),
+        node("abs", value=last),
+        node("sqrt", value=last),
+        node("multiply", a=last, b=0.9),
+        node("clamp", value=last, low=0, high=1),
+    ][number % 10]
+
+
+def chain_in_numpy(x, repeats=2):
+    for _ in range(repeats):
+        x = np.maximum((x * 1.1 + 0.02)[..., [2, 1, 0, 3]], 0.05)
+        x = np.clip(np.sqrt(np.abs(1 - x * x)) * 0.9, 0, 1)
+    return x
