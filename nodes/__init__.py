@@ -6,6 +6,7 @@ from kernelgraph.nodes import (
     bits,
     images,
     logic,
+    packing,
     trigonometry,
     values,
     vectors,
@@ -13,7 +14,7 @@ from kernelgraph.nodes import (
 
 LIBRARY: Library = {
     definition.type: definition
-    for module in (images, values, arithmetic, trigonometry, vectors, logic, bits)
+    for module in (images, values, arithmetic, trigonometry, vectors, logic, bits, packing)
     for definition in vars(module).values()
     if isinstance(definition, NodeDef)
 }

@@ -55,8 +55,6 @@ def read_image(path: Path) -> tuple[Array, str]:
     oiio = _library(path)
     config = oiio.ImageSpec()
     config.attribute("oiio:UnassociatedAlpha", 1)
-    # Otherwise a cut-off file comes back padded with grey.
-    oiio.attribute("imageinput:strict", 1)
     source = oiio.ImageInput.open(str(path), config)
     if source is None:
         oiio.geterror()
@@ -67,6 +65,7 @@ def read_image(path: Path) -> tuple[Array, str]:
             raise FileError(f"cannot read {path}: it has more than 2^30 pixels")
         stored = str(spec.format)
         pixels = source.read_image(stored if stored in ("uint8", "uint16", "half") else "float")
+        # A cut-off JPEG comes back padded with grey, and only has_error tells.
         if pixels is None or source.has_error or pixels.ndim != 3:
             cause = source.geterror().strip().partition("\n")[0] or "it is no flat picture"
             raise FileError(f"cannot read {path}: it is damaged ({cause})")

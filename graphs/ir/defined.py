@@ -143,10 +143,10 @@ ROUND_TO_8_BITS = Helper(
     "kg_round8",
     """
 // The nearest 8-bit level: some drivers truncate a little when they store. Adding 2^23 rounds
-// faster than round() does.
+// faster than round() does, and the mask keeps the optimiser from cancelling it.
 $T kg_round8($T x) {
-    precise $T level = (clamp(x, 0.0, 1.0) * 255.0 + 8388608.0) - 8388608.0;
-    return level * (1.0 / 255.0);
+    $T shifted = clamp(x, 0.0, 1.0) * 255.0 + 8388608.0;
+    return (uintBitsToFloat(floatBitsToUint(shifted) & 0x4b0000ffu) - 8388608.0) * (1.0 / 255.0);
 }""",
 )
 
@@ -167,6 +167,13 @@ float kg_round16(float x) {
     return uintBitsToFloat(magnitude | (bits & 0x80000000u));
 }""",
     each=True,
+)
+
+HALF_TO_BITS = Helper(
+    "kg_half_bits", "uint kg_half_bits(float x) { return packHalf2x16(vec2(x, 0.0)); }", each=True
+)
+BITS_TO_HALF = Helper(
+    "kg_from_half", "float kg_from_half(uint bits) { return unpackHalf2x16(bits).x; }", each=True
 )
 
 ATAN2 = Helper(

@@ -187,3 +187,15 @@ ROUND_TO_8_BITS = Op("round8", defined.round_to_8_bits, defined.ROUND_TO_8_BITS)
 ROUND_TO_HALF = Op(
     "round16", lambda x: x.astype(np.float16).astype(np.float32), defined.ROUND_TO_HALF
 )
+HALF_TO_BITS = Op(
+    "half_to_bits",
+    lambda x: x.astype(np.float16).view(np.uint16).astype(np.uint32),
+    defined.HALF_TO_BITS,
+    result_scalar=Scalar.UINT,
+)
+BITS_TO_HALF = Op(
+    "bits_to_half",
+    lambda x: x.astype(np.uint16).view(np.float16).astype(np.float32),
+    defined.BITS_TO_HALF,
+    result_scalar=Scalar.FLOAT,
+)

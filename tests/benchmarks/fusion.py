@@ -19,7 +19,7 @@ from kernelgraph.graphs.runtime.headless import device_thread
 from support import chain, chain_in_numpy, compiled, noise
 
 WIDTH, HEIGHT = 3840, 2160
-QUEUED, ROUNDS = 100, 21
+QUEUED, ROUNDS = 400, 11
 STEPS = 2 * [
     *("c * 1.1", "c + 0.02", "c.bgra", "max(c, 0.05)", "c * c"),
     *("1.0 - c", "abs(c)", "sqrt(c)", "c * 0.9", "clamp(c, 0.0, 1.0)"),

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import kernelgraph as kg
 from kernelgraph.nodes import LIBRARY
 from support import compiled, node, noise, on_arrays, parameter, validate, write
 
@@ -236,17 +237,36 @@ def test_swizzle_combine_and_color(backend):
     assert compiled(nodes).run(backend=backend)["result"].tolist() == [[[0.25, 0.5, 0.75, 1]]]
 
 
+@pytest.mark.parametrize(
+    ("layout", "dtype"),
+    {
+        "unorm4x8": "u1",
+        "snorm4x8": "i1",
+        "unorm2x16": "u2",
+        "snorm2x16": "i2",
+        "half2x16": "f2",
+    }.items(),
+)
+def test_pack_and_unpack(layout, dtype, backend):
+    values = np.random.default_rng(3).uniform(-1.3, 1.3, (200, 4 // int(dtype[1]))).astype("f4")
+    top = 1 if dtype == "f2" else np.iinfo(dtype).max
+    levels = np.rint(np.clip(values, -(dtype[0] == "i"), 1) * np.float32(top))
+    fields = (values if dtype == "f2" else levels).astype(dtype)
+    packed = on_arrays("pack", {"value": values}, np.uint32, backend, {"layout": layout})[:, :1]
+    np.testing.assert_array_equal(packed, fields.view(np.uint32))
+    back = on_arrays("unpack", {"value": packed}, np.float32, backend, {"layout": layout})
+    np.testing.assert_allclose(back[:, : values.shape[1]], fields.astype(float) / top, rtol=3e-7)
+
+
 def test_every_node_has_a_case():
     here = {case.partition(".")[0] for case in [*FLOAT_CASES, *integer_cases(False)]}
-    here |= {"float_to_bits", "bits_to_float", "swizzle", "combine", "color"}
+    here |= {"float_to_bits", "bits_to_float", "swizzle", "combine", "color", "pack", "unpack"}
     elsewhere = {"texture_input", "write", "position", "sample", "constant", "parameter", "convert"}
     assert set(LIBRARY) == here | elsewhere
 
 
 @pytest.mark.parametrize("type_name", ["float", "vec3", "int", "ivec2", "uvec4", "bool", "bvec2"])
 def test_glslang_accepts_every_node_at_every_type_that_it_takes(type_name):
-    import kernelgraph as kg
-
     nodes = {"p": parameter(1, type_name)}
     for kind, definition in LIBRARY.items():
         if definition.inputs:
