@@ -12,7 +12,7 @@ import numpy as np
 
 from kernelgraph.app import catalogue
 from kernelgraph.app.compilation import Compilation
-from kernelgraph.app.doctor import report
+from kernelgraph.app.doctor import report, window_problem
 from kernelgraph.app.examples import copy_example, example_names, open_graph
 from kernelgraph.graphs.datatypes import Array
 from kernelgraph.graphs.diagnostics import DataError, DeviceError, unknown
@@ -33,6 +33,8 @@ def edit(options: Namespace) -> int:
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform not in ("win32", "darwin") and not any(map(os.environ.get, displays)):
         raise DeviceError("the editor needs a display; `kernelgraph --help` lists what does not")
+    if not any(map(os.environ.get, displays[1:])) and (lack := window_problem()):
+        raise DeviceError(lack)
     try:
         from kernelgraph.app.editor.launch import launch
     except ImportError as error:

@@ -21,6 +21,7 @@ from kernelgraph.graphs.files.data import read_data
 from kernelgraph.graphs.formats import Format
 from kernelgraph.graphs.ir.program import ImageInput
 from kernelgraph.graphs.model.graph import Graph
+from kernelgraph.graphs.model.nodedef import Library
 from kernelgraph.graphs.runtime.binding import (
     Binding,
     about_input,
@@ -45,9 +46,10 @@ def load_image(path: Path, declared: Format | None) -> Image:
 class Compilation:
     """A graph's shader, and its variants for integer data."""
 
-    def __init__(self, graph: Graph, live: bool = False) -> None:
+    def __init__(self, graph: Graph, live: bool = False, library: Library = LIBRARY) -> None:
         self.graph = graph
-        self.shader = build_shader(check_without_data(graph, LIBRARY), live)
+        self.shader = build_shader(check_without_data(graph, library), live)
+        self._library = library
         self._live = live
         self._variants = [self.shader]
 
@@ -96,6 +98,6 @@ class Compilation:
                 return shader
         assumed = {name: image.scalar for name, image in self.shader.plan.program.images.items()}
         self._variants.append(
-            build_shader(check(self.graph, LIBRARY, assumed | scalars), self._live)
+            build_shader(check(self.graph, self._library, assumed | scalars), self._live)
         )
         return self._variants[-1]

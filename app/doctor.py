@@ -1,5 +1,6 @@
 """What this machine supports, and what to install if it cannot compute."""
 
+import ctypes
 import platform
 import sys
 from importlib import metadata
@@ -8,7 +9,28 @@ from kernelgraph.graphs.diagnostics import DeviceError
 from kernelgraph.graphs.runtime.gl_device import GLDevice
 from kernelgraph.graphs.runtime.headless import device_thread
 
-_PACKAGES = ("kernelgraph", "numpy", "networkx", "moderngl", "OpenImageIO", "PySide6-Essentials")
+_PACKAGES = (
+    "kernelgraph",
+    "numpy",
+    "networkx",
+    "moderngl",
+    "OpenImageIO",
+    "PySide6-Essentials",
+    "QtAwesome",
+)
+# What Qt needs of the system for a window on X11, with the Debian package of each.
+_WINDOW_LIBRARIES = {
+    "libGL.so.1": "libgl1",
+    "libEGL.so.1": "libegl1",
+    "libglib-2.0.so.0": "libglib2.0-0",
+    "libdbus-1.so.3": "libdbus-1-3",
+    "libfontconfig.so.1": "libfontconfig1",
+    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+    "libxcb-cursor.so.0": "libxcb-cursor0",
+    "libxcb-icccm.so.4": "libxcb-icccm4",
+    "libxcb-keysyms.so.1": "libxcb-keysyms1",
+    "libxcb-shape.so.0": "libxcb-shape0",
+}
 _LIMITS = {
     "largest image side": "GL_MAX_TEXTURE_SIZE",
     "images read by a kernel": "GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS",
@@ -30,6 +52,8 @@ def report() -> tuple[str, bool]:
     """The text, and whether OpenGL can compute."""
     lines = [f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"]
     lines += [f"  {package:<26}{_version(package)}" for package in _PACKAGES]
+    if lack := window_problem():
+        lines += ["", f"Editor: {lack}"]
     lines += ["", "Backend numpy: works"]
     try:
         device = device_thread().device
@@ -37,6 +61,20 @@ def report() -> tuple[str, bool]:
         lines += [f"Backend gl: {error}", "", _ADVICE.get(sys.platform, _UNIX_ADVICE)]
         return "\n".join([*lines, "Until then, graphs run on NumPy."]), False
     return "\n".join([*lines, *_device_lines(device)]), True
+
+
+def window_problem() -> str | None:
+    """Qt aborts where a library is missing, so this is asked first."""
+    missing = {}
+    for library, package in _WINDOW_LIBRARIES.items() if sys.platform == "linux" else ():
+        try:
+            ctypes.CDLL(library)
+        except OSError:
+            missing[library] = package
+    if not missing:
+        return None
+    cure = f"on Debian or Ubuntu, run: sudo apt install {' '.join(missing.values())}"
+    return f"a window on X11 needs {', '.join(missing)}; {cure}"
 
 
 def _device_lines(device: GLDevice) -> list[str]:

@@ -21,6 +21,10 @@ class DeviceError(Error):
     """The backend is missing, or cannot do what the graph asks."""
 
 
+class EditError(Error):
+    """An edit was refused, and the graph is as it was."""
+
+
 class Notice(UserWarning):
     """The work went on, but not quite as asked."""
 

@@ -7,6 +7,7 @@ from kernelgraph.nodes import (
     images,
     logic,
     packing,
+    tones,
     trigonometry,
     values,
     vectors,
@@ -14,7 +15,7 @@ from kernelgraph.nodes import (
 
 LIBRARY: Library = {
     definition.type: definition
-    for module in (images, values, arithmetic, trigonometry, vectors, logic, bits, packing)
+    for module in (images, values, tones, arithmetic, trigonometry, vectors, logic, bits, packing)
     for definition in vars(module).values()
     if isinstance(definition, NodeDef)
 }

@@ -34,9 +34,13 @@ def texture_input(
     *,
     name: str | None = text("What callers call it; by default the node's id."),
     path: str | None = file_path("An image, .npy or CSV file, relative to the graph."),
-    format: str | None = choice("How it is held; by default as the data is.", FORMATS),
-    edge: str = choice("What a larger write finds outside it.", EDGES, "clamp"),
-    color_space: str | None = choice("A label for display; by default the file's.", COLOR_SPACES),
+    format: str | None = choice(
+        "How it is held; by default as the data is.", FORMATS, on_node=False
+    ),
+    edge: str = choice("What a larger write finds outside it.", EDGES, "clamp", on_node=False),
+    color_space: str | None = choice(
+        "A label for display; by default the file's.", COLOR_SPACES, on_node=False
+    ),
 ) -> Texture:
     """An image, from a file or from the caller.
 
@@ -60,7 +64,9 @@ def write(
     name: str | None = text("What callers call it; by default the node's id."),
     format: str = choice("How it is stored.", FORMATS, "rgba32f"),
     size: SizeRule | None = size_rule("By default that of the images it reads, or 512 x 512."),
-    color_space: str | None = choice("A label for display; by default the input's.", COLOR_SPACES),
+    color_space: str | None = choice(
+        "A label for display; by default the input's.", COLOR_SPACES, on_node=False
+    ),
 ) -> None:
     """An output image.
 

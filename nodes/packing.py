@@ -26,7 +26,7 @@ def _packable(settings: Mapping[str, Any]) -> Accepts:
 def pack(value: Annotated[Expr, _packable] = default(0), *, layout: str = _LAYOUT) -> Expr:
     """A vector in one uint, with x in the lowest bits. It clamps, and rounds to nearest."""
     width = _LAYOUTS[layout]
-    mask = 2**width - 1
+    mask = (1 << width) - 1
     if layout.startswith("half"):
         fields = apply(ops.HALF_TO_BITS, apply(ops.ROUND_TO_HALF, value))
     else:
@@ -42,7 +42,7 @@ def unpack(
 ) -> Expr:
     """The vector that a uint holds, with x in the lowest bits."""
     width = _LAYOUTS[layout]
-    mask = 2**width - 1
+    mask = (1 << width) - 1
     fields = join(*(value >> shift for shift in range(0, 32, width))) & mask
     if layout.startswith("half"):
         return apply(ops.BITS_TO_HALF, fields)

@@ -1,11 +1,11 @@
-"""Values that are the same at every pixel."""
+"""Values that are the same at every pixel, and a way to pass any value on."""
 
 from typing import NamedTuple
 
 from kernelgraph.graphs.datatypes import TYPES, Numbers, ValueType, natural_type
 from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir.expr import Expr
-from kernelgraph.graphs.model.nodedef import node
+from kernelgraph.graphs.model.nodedef import Anything, node
 from kernelgraph.graphs.model.scope import Scope
 from kernelgraph.graphs.model.settings import choice, limit, rgba, text, typed_value
 
@@ -53,3 +53,9 @@ def color(
     """A fixed colour. Its numbers are used as they are, in no particular colour space."""
     picked = scope.literal("value", TYPES["vec4"], value)
     return Color(picked, picked.swizzle(0, 1, 2))
+
+
+@node("Value", "knot", "elbow", "redirect")
+def reroute(value: Anything) -> Expr:
+    """Passes its input on, so that a wire can take another way. It costs nothing."""
+    return value

@@ -100,10 +100,7 @@ def check_node(checked: Checked, node_id: str, node: Node) -> TypedNode | None:
         if name not in given and not port.optional:
             raise UnfinishedError(f"input {quoted(name)} needs a wire")
     scalar = checked.image_scalars.get(settings.get("name") or node_id)
-    spelling = repr((settings, given))
-    inputs, outputs = _signature(
-        definition, tuple(given.items()), tuple(settings.items()), scalar, spelling
-    )
+    inputs, outputs = port_types(definition, settings, given, scalar)
     constants = {name: value for name, value in given.items() if isinstance(value, tuple)}
     return TypedNode(definition, settings, constants, inputs, outputs)
 
@@ -166,26 +163,42 @@ def _explain_wire(checked: Checked, wire: Wire) -> None:
 def _bypassed(
     definition: NodeDef, settings: Mapping[str, Any], given: Mapping[str, Given]
 ) -> TypedNode:
-    """A muted node passes on its first wire, or the first of its widest where they differ."""
     wires = {name: value for name, value in given.items() if isinstance(value, ValueType)}
     if not wires or not definition.outputs:
         return TypedNode(definition, settings, {}, {}, {})
-    port = max(wires, key=lambda name: (wires[name].scalar is not Scalar.BOOL, wires[name].size))
+    port = main_input(wires)
     passed = wires[port]
     return TypedNode(
         definition, settings, {}, {port: passed}, {definition.outputs[0]: passed}, port
     )
 
 
-@lru_cache(maxsize=8192)
-def _signature(
+def main_input(wires: Mapping[str, ValueType]) -> str:
+    """The wire that stands in for a muted or dissolved node: the first of its widest."""
+    return max(wires, key=lambda name: (wires[name].scalar is not Scalar.BOOL, wires[name].size))
+
+
+def port_types(
+    definition: NodeDef,
+    settings: Mapping[str, Any],
+    given: Mapping[str, Given],
+    image_scalar: Scalar | None = None,
+) -> tuple[dict[str, ValueType], dict[str, ValueType]]:
+    """The input and output types. The definition is the rule: it is run on stand-ins."""
+    spelling = repr((settings, given))
+    return _port_types(
+        definition, tuple(given.items()), tuple(settings.items()), image_scalar, spelling
+    )
+
+
+@lru_cache(maxsize=2048)
+def _port_types(
     definition: NodeDef,
     given: tuple[tuple[str, Given], ...],
     settings: tuple[tuple[str, Hashable], ...],
     image_scalar: Scalar | None,
     spelling: str,  # keeps true and 1 apart in the cache
 ) -> tuple[dict[str, ValueType], dict[str, ValueType]]:
-    """The input and output types. The definition is the rule: it is run on stand-ins."""
     named = dict(settings)
     accepts = {name: definition.inputs[name].accepts_with(named) for name, _ in given}
     inputs = infer(accepts, dict(given))

@@ -8,14 +8,15 @@ from typing import Any, NoReturn
 
 from kernelgraph.graphs.diagnostics import FileError, quoted, suggestion
 from kernelgraph.graphs.files.disk import read_text, write_text
-from kernelgraph.graphs.model.graph import Graph, Node, Wire
+from kernelgraph.graphs.model.graph import Comment, Graph, Node, Wire
 
 VERSION = 1
 _FLAGS = ("muted", "collapsed", "thumbnail")
 _NODE_KEYS = ("type", "settings", "inputs", "pos", *_FLAGS)
-_GRAPH_KEYS = ("version", "name", "nodes")
+_GRAPH_KEYS = ("version", "name", "nodes", "comments")
+_COMMENT_KEYS = ("text", "pos", "size")
 _MAX_DEPTH = 50
-_MAX_COORDINATE = 1e7
+MAX_COORDINATE = 1e7
 
 
 class _FormatError(Exception):
@@ -117,7 +118,23 @@ def _graph(document: Any, folder: Path) -> Graph:
         except _FormatError as error:
             raise _FormatError(f"node {quoted(node_id)}: {error}") from None
     name = _optional(document, "name", str, "text") or ""
-    return Graph(nodes, name, folder, _unknown(document, _GRAPH_KEYS))
+    entries = _optional(document, "comments", dict, "an object") or {}
+    comments = {key: _comment(key, entry) for key, entry in entries.items()}
+    return Graph(nodes, name, folder, _unknown(document, _GRAPH_KEYS), comments)
+
+
+def _comment(comment_id: str, entry: Any) -> Comment:
+    try:
+        if not isinstance(entry, dict):
+            raise _FormatError('expected an object with a "text"')
+        return Comment(
+            _optional(entry, "text", str, "text") or "",
+            _pair(entry, "pos") or (0, 0),
+            _pair(entry, "size") or (300, 200),
+            _unknown(entry, _COMMENT_KEYS),
+        )
+    except _FormatError as error:
+        raise _FormatError(f"comment {quoted(comment_id)}: {error}") from None
 
 
 def id_problem(node_id: str) -> str | None:
@@ -162,7 +179,7 @@ def _pair(entry: dict[str, Any], key: str) -> tuple[float, float] | None:
     if pair is None:
         return None
     if len(pair) != 2 or not all(
-        isinstance(item, int | float) and abs(item) <= _MAX_COORDINATE for item in pair
+        isinstance(item, int | float) and abs(item) <= MAX_COORDINATE for item in pair
     ):
         raise _FormatError(f'"{key}" must be two numbers within 1e7, not {quoted(pair)}')
     return pair[0], pair[1]
@@ -177,6 +194,9 @@ def format_graph(graph: Graph) -> str:
     if graph.name:
         fields["name"] = _json(graph.name)
     fields["nodes"] = _one_a_line({key: _node_entry(node) for key, node in graph.nodes.items()})
+    if graph.comments:
+        entries = {key: _comment_entry(comment) for key, comment in graph.comments.items()}
+        fields["comments"] = _one_a_line(entries)
     fields |= {key: _json(_plain(value)) for key, value in sorted(graph.unknown_keys.items())}
     body = ",\n".join(f"  {_json(key)}: {text}" for key, text in fields.items())
     return f"{{\n{body}\n}}\n"
@@ -197,6 +217,12 @@ def _node_entry(node: Node) -> dict[str, Any]:
     optional |= {flag: getattr(node, flag) for flag in _FLAGS}
     entry = {"type": node.type} | {key: value for key, value in optional.items() if value}
     entry |= dict(sorted(node.unknown_keys.items()))
+    return {key: _plain(value) for key, value in entry.items()}
+
+
+def _comment_entry(comment: Comment) -> dict[str, Any]:
+    entry = {key: getattr(comment, key) for key in _COMMENT_KEYS}
+    entry |= dict(sorted(comment.unknown_keys.items()))
     return {key: _plain(value) for key, value in entry.items()}
 
 

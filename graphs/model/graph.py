@@ -65,12 +65,23 @@ def _same(a: Mapping[str, Any], b: Mapping[str, Any]) -> bool:
 
 
 @dataclass(frozen=True)
+class Comment:
+    """A titled frame behind some nodes. It computes nothing."""
+
+    text: str
+    pos: tuple[float, float]
+    size: tuple[float, float]
+    unknown_keys: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Graph:
     nodes: Mapping[str, Node] = field(default_factory=dict)
     name: str = ""
     # What relative paths start from.
     folder: Path = field(default_factory=Path.cwd, compare=False)
     unknown_keys: Mapping[str, Any] = field(default_factory=dict)
+    comments: Mapping[str, Comment] = field(default_factory=dict)
 
     def wires(self) -> Iterator[tuple[Wire, str, str]]:
         """Every wire, with the node and the input that it ends at."""
@@ -80,6 +91,10 @@ class Graph:
 
     def with_nodes(self, changed: Mapping[str, Node]) -> "Graph":
         return replace(self, nodes={**self.nodes, **changed})
+
+    def with_comments(self, changed: Mapping[str, Comment | None]) -> "Graph":
+        """None removes one."""
+        return replace(self, comments=_updated(self.comments, changed))
 
     def with_input(self, node_id: str, port: str, value: object) -> "Graph":
         return self.with_nodes({node_id: self.nodes[node_id].with_input(port, value)})
@@ -123,9 +138,21 @@ class Graph:
                     pending.append(wire.node)
         return found
 
+    def downstream(self, node_ids: Iterable[str]) -> set[str]:
+        """These nodes and all that they feed."""
+        readers: dict[str, list[str]] = {}
+        for wire, reader, _ in self.wires():
+            readers.setdefault(wire.node, []).append(reader)
+        found: set[str] = set()
+        pending = list(node_ids)
+        while pending:
+            found.add(node_id := pending.pop())
+            pending += readers.pop(node_id, ())
+        return found
+
     def moved_to(self, folder: Path) -> "Graph":
         """The same graph with its relative `path` settings starting from another folder."""
-        if folder.resolve() == self.folder.resolve():
+        if folder == self.folder or folder.resolve() == self.folder.resolve():
             return self
         moved = {
             node_id: node.with_settings(path=relative_path(self.locate(path), folder))

@@ -41,6 +41,7 @@ class Texture:
 class CompiledKernel:
     handle: int
     users: int = 0
+    warm: bool = False
 
 
 class GLDevice:

@@ -98,6 +98,17 @@ class GLRunner:
             )
             raise GraphError(Diagnostic(node, message))
 
+    def warm_up(self) -> None:
+        """Runs one work group of each new kernel. Drivers finish compiling when it first runs."""
+        for kernel, program in self._programs.items():
+            if not program.warm:
+                with timed(self.setup_spans, Activity.COMPILE, kernel.name):
+                    self._select(kernel)
+                    self._device.gl.dispatch(1, 1, 1)
+                    self._device.gl.memory_barrier(gl_calls.IMAGE_BARRIERS)
+                    self._device.gl.finish()
+                program.warm = True
+
     def step(self, count: int) -> None:
         kernels = list(self._programs)
         for step in range(count):

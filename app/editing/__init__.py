@@ -1,0 +1,1 @@
+"""Edits as functions from graph to graph. Nothing here needs Qt."""

@@ -1,0 +1,198 @@
+"""Placing nodes: automatic layout, aligning, framing and making room."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from statistics import fmean
+from typing import NamedTuple
+
+import networkx as nx
+
+from kernelgraph.app.editing.edits import Point, fresh_id, moved, placed, position, snapped
+from kernelgraph.app.editing.selection import Selection
+from kernelgraph.app.editing.shapes import WIDTH, Shape, all_shapes
+from kernelgraph.graphs.compiler.check import Checked
+from kernelgraph.graphs.compiler.order import dependencies
+from kernelgraph.graphs.model.graph import Comment, Graph
+
+GAP = 44
+COLUMN = WIDTH + GAP
+COMMENT_HEADER = 30
+_ROW_GAP = 24
+_MARGIN = 20
+_SWEEPS = 3
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def holds(self, other: "Box") -> bool:
+        return _union([self, other]) == self
+
+    def overlaps(self, other: "Box") -> bool:
+        across = self.left < other.right and other.left < self.right
+        return across and self.top < other.bottom and other.top < self.bottom
+
+
+def _box(at: Point, width: float, height: float) -> Box:
+    return Box(at[0], at[1], at[0] + width, at[1] + height)
+
+
+def _union(boxes: Collection[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return Box(min(lefts), min(tops), max(rights), max(bottoms))
+
+
+def node_boxes(checked: Checked) -> dict[str, Box]:
+    nodes = checked.graph.nodes
+    return {
+        key: _box(position(nodes[key]), shape.width, shape.height)
+        for key, shape in all_shapes(checked).items()
+    }
+
+
+def with_positions(checked: Checked) -> Graph:
+    """The graph with every node placed. Those that had no place go below the others."""
+    graph = checked.graph
+    loose = {key for key, node in graph.nodes.items() if node.pos is None}
+    if not loose:
+        return graph
+    fixed = [box for key, box in node_boxes(checked).items() if key not in loose]
+    corner = (_union(fixed).left, _union(fixed).bottom + GAP) if fixed else (0, 0)
+    return _laid_out(checked, loose, corner)
+
+
+def tidied(checked: Checked, node_ids: Collection[str]) -> Graph:
+    """Lays the nodes out from left to right. Comments follow the nodes that they frame."""
+    if not node_ids:
+        return checked.graph
+    before = node_boxes(checked)
+    graph = _laid_out(checked, node_ids, _union([before[key] for key in node_ids])[:2])
+    after = node_boxes(replace(checked, graph=graph))
+    for key, comment in graph.comments.items():
+        inside = _framed(comment, before)
+        if not inside.isdisjoint(node_ids):
+            refitted = _around(comment, [after[node_id] for node_id in inside])
+            graph = graph.with_comments({key: refitted})
+    return graph
+
+
+def _laid_out(checked: Checked, node_ids: Collection[str], corner: Point) -> Graph:
+    digraph: nx.DiGraph[str] = nx.DiGraph(dependencies(checked.graph).subgraph(node_ids))
+    columns = _columns(digraph)
+    shapes = all_shapes(checked)
+    # Each wire asks that its two sockets be level.
+    pulls: dict[str, list[tuple[str, float]]] = {key: [] for key in node_ids}
+    for wire, reader, port in checked.graph.wires():
+        if wire.node in pulls and reader in pulls:
+            offset = shapes[reader].height / 2 - shapes[wire.node].height / 2
+            order = next(p.y for s, p in shapes[reader].pins.items() if s[1:] == (port, False))
+            pulls[wire.node].append((reader, offset + order / 100))
+            pulls[reader].append((wire.node, -offset))
+    tops: dict[str, float] = {}
+    for sweep in range(2 * _SWEEPS - 1):
+        for column in columns if sweep % 2 else reversed(columns):
+            wanted = {
+                key: fmean([tops[n] + by for n, by in pulls[key] if n in tops] or [0])
+                for key in column
+            }
+            tops |= _stacked(wanted, shapes)
+    highest = min(tops.values())
+    positions = {
+        key: (corner[0] + index * COLUMN, corner[1] + tops[key] - highest)
+        for index, column in enumerate(columns)
+        for key in column
+    }
+    return placed(checked.graph, positions)
+
+
+def _columns(digraph: "nx.DiGraph[str]") -> list[list[str]]:
+    """Each node as far right as its readers allow. A cycle shares a column."""
+    knots = nx.condensation(digraph)
+    generations = nx.topological_generations(knots.reverse())
+    columns = [
+        sorted(key for knot in generation for key in knots.nodes[knot]["members"])
+        for generation in generations
+    ]
+    return columns[::-1]
+
+
+def _stacked(wanted: Mapping[str, float], shapes: Mapping[str, Shape]) -> dict[str, float]:
+    """Tops near the wanted ones, at which no two nodes overlap."""
+    tops, free = {}, -float("inf")
+    for key in sorted(wanted, key=lambda key: wanted[key] + shapes[key].height / 2):
+        tops[key] = max(wanted[key], free)
+        free = tops[key] + shapes[key].height + _ROW_GAP
+    drift = fmean(tops[key] - wanted[key] for key in tops)
+    return {key: top - drift for key, top in tops.items()}
+
+
+def aligned(checked: Checked, node_ids: Collection[str], edge: str) -> Graph:
+    """Lines the nodes up on one edge of a Box. Those that would overlap move along it."""
+    boxes = {key: box for key, box in node_boxes(checked).items() if key in node_ids}
+    if not boxes:
+        return checked.graph
+    side = Box._fields.index(edge)
+    across, along = side % 2, 1 - side % 2
+    line = _union(boxes.values())[side]
+    positions, free = {}, -float("inf")
+    for key, box in sorted(boxes.items(), key=lambda item: (item[1][along], item[0])):
+        at = [0.0, 0.0]
+        at[across], at[along] = box[across] + line - box[side], max(box[along], free)
+        free = at[along] + box[along + 2] - box[along] + _ROW_GAP
+        positions[key] = (at[0], at[1])
+    return placed(checked.graph, positions)
+
+
+def with_comment(checked: Checked, node_ids: Collection[str], at: Point) -> tuple[Graph, str]:
+    """A new comment around the nodes, or at a point if there are none."""
+    comment = Comment("Comment", snapped(*at), (300, 200))
+    if node_ids:
+        boxes = node_boxes(checked)
+        comment = _around(comment, [boxes[key] for key in node_ids])
+    key = fresh_id("comment", checked.graph.comments)
+    return checked.graph.with_comments({key: comment}), key
+
+
+def _around(comment: Comment, boxes: Collection[Box]) -> Comment:
+    left, top, right, bottom = _union(boxes)
+    return replace(
+        comment,
+        pos=snapped(left - _MARGIN, top - _MARGIN - COMMENT_HEADER),
+        size=snapped(right - left + 2 * _MARGIN, bottom - top + 2 * _MARGIN + COMMENT_HEADER),
+    )
+
+
+def _framed(comment: Comment, boxes: Mapping[str, Box]) -> frozenset[str]:
+    frame = _box(comment.pos, *comment.size)
+    return frozenset(key for key, box in boxes.items() if frame.holds(box))
+
+
+def with_contents(checked: Checked, selection: Selection) -> Selection:
+    """The selection, and all that lies inside its comments."""
+    comments = checked.graph.comments
+    boxes = node_boxes(checked) if selection.comments else {}
+    frames = {key: _box(comment.pos, *comment.size) for key, comment in comments.items()}
+    for key in selection.comments:
+        selection |= Selection(_framed(comments[key], boxes), _framed(comments[key], frames))
+    return selection
+
+
+def free_spot(checked: Checked, node_id: str) -> Graph:
+    """Moves a new node down until it covers no other."""
+    boxes = node_boxes(checked)
+    box = boxes.pop(node_id)
+    for other in sorted(boxes.values(), key=lambda other: other.top):
+        if box.overlaps(other):
+            box = _box((box.left, other.bottom + _ROW_GAP), WIDTH, box.bottom - box.top)
+    return placed(checked.graph, {node_id: box[:2]})
+
+
+def make_room(graph: Graph, left: str, right: str) -> Graph:
+    """Pushes `right`, and all that it feeds, until it stands a column after `left`."""
+    lack = position(graph.nodes[left])[0] + COLUMN - position(graph.nodes[right])[0]
+    if lack <= GAP / 2:
+        return graph
+    return moved(graph, Selection(frozenset(graph.downstream([right]) - {left})), (lack, 0))

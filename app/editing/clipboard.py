@@ -1,0 +1,87 @@
+"""Copying and pasting. The clipboard holds the text of a `.graph` file."""
+
+import os
+from dataclasses import replace
+
+from kernelgraph.app.editing.edits import (
+    Point,
+    follow_names,
+    fresh_id,
+    moved,
+    outside_name,
+    position,
+    removed,
+)
+from kernelgraph.app.editing.selection import Selection
+from kernelgraph.graphs.model.fileformat import format_graph, parse_graph
+from kernelgraph.graphs.model.graph import EXAMPLE_PREFIX, Graph, Wire, relative_path
+
+
+def excerpt(graph: Graph, selection: Selection, keep_inputs: bool = False) -> Graph:
+    """The selected part. With `keep_inputs`, the wires that enter it stay."""
+    part = removed(graph, Selection.everything(graph) ^ selection)
+    if keep_inputs:
+        part = part.with_nodes({key: graph.nodes[key] for key in selection.nodes})
+    return replace(part, name="", unknown_keys={})
+
+
+def to_text(part: Graph) -> str:
+    """Paths become absolute, so that they hold in any other graph."""
+    located = {
+        key: part.nodes[key].with_settings(path=os.path.realpath(part.locate(path)))
+        for key, path in _paths(part).items()
+    }
+    return format_graph(part.with_nodes(located))
+
+
+def from_text(text: str, into: Graph) -> Graph:
+    part = parse_graph(text.strip().removeprefix("\ufeff"), "the clipboard", into.folder)
+    return part.with_nodes(
+        {
+            key: part.nodes[key].with_settings(path=relative_path(part.locate(path), into.folder))
+            for key, path in _paths(part).items()
+            if os.path.isabs(path)
+        }
+    )
+
+
+def _paths(graph: Graph) -> dict[str, str]:
+    return {
+        key: path
+        for key, node in graph.nodes.items()
+        if isinstance(path := node.settings.get("path"), str)
+        and path
+        and "\0" not in path
+        and not path.startswith(EXAMPLE_PREFIX)
+    }
+
+
+def corner(part: Graph) -> Point:
+    points = [*map(position, part.nodes.values()), *(each.pos for each in part.comments.values())]
+    return min((x for x, _ in points), default=0), min((y for _, y in points), default=0)
+
+
+def paste(graph: Graph, part: Graph, at: Point) -> tuple[Graph, Selection]:
+    """Adds the part with its top left corner at a point. Ids and names that clash get new ones."""
+    x, y = corner(part)
+    part = moved(part, Selection.everything(part), (at[0] - x, at[1] - y))
+    taken = {*graph.nodes, *(outside_name(*entry) for entry in graph.nodes.items())}
+    ids, names, nodes = {}, {}, {}
+    for key in sorted(part.nodes):
+        ids[key] = fresh_id(key, taken)
+        taken.add(ids[key])
+    for key, new_key in ids.items():
+        node = part.nodes[key]
+        if (name := outside_name(key, node)) != key:
+            node = node.with_settings(name=fresh_id(name, taken - {*ids.values()}))
+            taken.add(outside_name(new_key, node))
+        elif new_key != key:
+            node = node.with_settings(name=None)
+        names[name] = outside_name(new_key, node)
+        for port, wire in node.wires.items():
+            node = node.with_input(port, Wire(ids.get(wire.node, wire.node), wire.port))
+        nodes[new_key] = node
+    pasted = graph.with_nodes(follow_names(Graph(nodes), names).nodes)
+    for key, comment in sorted(part.comments.items()):
+        pasted = pasted.with_comments({fresh_id(key, pasted.comments): comment})
+    return pasted, Selection.everything(pasted) ^ Selection.everything(graph)

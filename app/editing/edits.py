@@ -1,0 +1,117 @@
+"""Adding, removing, moving and naming nodes."""
+
+import re
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import TypeAlias
+
+from kernelgraph.app.editing.selection import Selection
+from kernelgraph.graphs.diagnostics import EditError, quoted
+from kernelgraph.graphs.model.fileformat import MAX_COORDINATE, id_problem
+from kernelgraph.graphs.model.graph import EXAMPLE_PREFIX, Graph, Node, relative_path
+from kernelgraph.graphs.model.nodedef import NodeDef
+
+Point: TypeAlias = tuple[float, float]
+
+
+def fresh_id(wanted: str, taken: Container[str]) -> str:
+    if wanted not in taken:
+        return wanted
+    # The separator keeps a second `log` apart from a `log2`.
+    stem = re.sub(r"_\d+$", "", wanted)
+    return next(name for number in count(2) if (name := f"{stem}_{number}") not in taken)
+
+
+def snapped(x: float, y: float) -> Point:
+    """A position as files hold it: whole, and within their range."""
+    x, y = (round(min(max(value, -MAX_COORDINATE), MAX_COORDINATE)) for value in (x, y))
+    return x, y
+
+
+def position(node: Node) -> Point:
+    return node.pos or (0, 0)
+
+
+def outside_name(node_id: str, node: Node) -> str:
+    """What callers call an input, an output or a parameter."""
+    return str(node.settings.get("name") or node_id)
+
+
+def new_node(definition: NodeDef) -> Node:
+    return Node(definition.type, inputs=dict(definition.starts_with))
+
+
+def add_node(graph: Graph, node: Node, at: Point, name: str | None = None) -> tuple[Graph, str]:
+    taken = {*graph.nodes, *(outside_name(*entry) for entry in graph.nodes.items())}
+    node_id = fresh_id(name or node.type, taken)
+    return graph.with_nodes({node_id: replace(node, pos=snapped(*at))}), node_id
+
+
+def placed(graph: Graph, positions: Mapping[str, Point]) -> Graph:
+    return graph.with_nodes(
+        {key: replace(graph.nodes[key], pos=snapped(*at)) for key, at in positions.items()}
+    )
+
+
+def moved(graph: Graph, selection: Selection, by: Point) -> Graph:
+    def shifted(at: Point) -> Point:
+        return snapped(at[0] + by[0], at[1] + by[1])
+
+    graph = placed(graph, {key: shifted(position(graph.nodes[key])) for key in selection.nodes})
+    comments = {key: graph.comments[key] for key in selection.comments}
+    return graph.with_comments(
+        {key: replace(comment, pos=shifted(comment.pos)) for key, comment in comments.items()}
+    )
+
+
+def removed(graph: Graph, selection: Selection) -> Graph:
+    return graph.without(selection.nodes).with_comments(dict.fromkeys(selection.comments))
+
+
+def toggled(graph: Graph, node_ids: Iterable[str], flag: str) -> Graph:
+    """Sets `muted`, `collapsed` or `thumbnail` on all the nodes, or clears it if all have it."""
+    nodes = {key: graph.nodes[key] for key in node_ids}
+    wanted = not all(getattr(node, flag) for node in nodes.values())
+    return graph.with_nodes(
+        {key: replace(node, **{flag: wanted}) for key, node in nodes.items()}  # type: ignore[arg-type]
+    )
+
+
+def renamed(graph: Graph, old: str, new: str) -> Graph:
+    if new == old:
+        return graph
+    if problem := id_problem(new):
+        raise EditError(f"{quoted(new)} will not do: {problem}")
+    if new in graph.nodes:
+        raise EditError(f"there is already a node {quoted(new)}")
+    node = graph.nodes[old]
+    return follow_names(graph.renamed(old, new), {outside_name(old, node): outside_name(new, node)})
+
+
+def follow_names(graph: Graph, names: Mapping[str, str]) -> Graph:
+    """Keeps each `size` setting on the input or parameter that it follows, by its new name."""
+    changed = {}
+    for node_id, node in graph.nodes.items():
+        size = node.settings.get("size")
+        for key in ("input", "parameter") if isinstance(size, dict) else ():
+            if isinstance(size, dict) and isinstance(size.get(key), str) and size[key] in names:
+                changed[node_id] = node.with_settings(size={**size, key: names[size[key]]})
+    return graph.with_nodes(changed)
+
+
+def with_image(graph: Graph, node_id: str, file: Path) -> Graph:
+    node = graph.nodes[node_id].with_settings(path=relative_path(file, graph.folder))
+    return graph.with_nodes({node_id: node})
+
+
+def placeholder_input(graph: Graph) -> str | None:
+    """The one image input that still shows an example's picture or none, if there is one."""
+    waiting = [
+        node_id
+        for node_id, node in graph.nodes.items()
+        if node.type == "texture_input"
+        and str(node.settings.get("path") or EXAMPLE_PREFIX).startswith(EXAMPLE_PREFIX)
+    ]
+    return waiting[0] if len(waiting) == 1 else None

@@ -1,0 +1,85 @@
+"""Adding nodes: from the search at the cursor, from the palette, and from dropped files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QPointF
+
+from kernelgraph.app.editing import edits, wiring
+from kernelgraph.app.editing.arrange import COLUMN, free_spot
+from kernelgraph.app.editing.search import Entry, node_entries
+from kernelgraph.app.editing.selection import Selection
+from kernelgraph.app.editing.shapes import HEADER, WIDTH, Socket
+from kernelgraph.app.editor.canvas.viewport import Viewport
+from kernelgraph.app.editor.document import Document
+from kernelgraph.app.editor.widgets.popups import SearchPopup
+from kernelgraph.graphs.diagnostics import quoted
+from kernelgraph.graphs.model.graph import Node, Wire
+from kernelgraph.nodes import LIBRARY
+
+# Where the cursor holds a new node.
+_HANDLE = QPointF(WIDTH / 2, HEADER / 2)
+
+
+def place_node(
+    document: Document,
+    node_type: str,
+    at: QPointF,
+    loose: Socket | None = None,
+    on_wire: Socket | None = None,
+) -> None:
+    """Adds a node, joined to a loose wire, or put into the wire that ends at `on_wire`."""
+    corner = at - _HANDLE
+    if loose:
+        corner = at - QPointF(0 if loose.is_output else WIDTH, 2 * HEADER)
+    node = edits.new_node(LIBRARY[node_type])
+    graph, node_id = edits.add_node(document.graph, node, (corner.x(), corner.y()))
+    checked = wiring.recheck(document.checked, graph)
+    with document.refusals():
+        if loose:
+            graph = wiring.connect(checked, loose, wiring.best_socket(checked, loose, node_id))
+        elif on_wire:
+            graph = wiring.insert_on_wire(checked, node_id, on_wire)
+        else:
+            graph = free_spot(checked, node_id)
+    document.edit(f"Add {node_type}", graph, Selection.of(node_id))
+
+
+def search_to_add(view: Viewport, at: QPointF, loose: Socket | None = None) -> None:
+    """With a loose wire, it offers only the nodes that would take it."""
+    checked = view.document.checked
+    offered = [
+        definition
+        for definition in LIBRARY.values()
+        if loose is None or wiring.would_fit(checked, loose, definition)
+    ]
+
+    def choose(entry: Entry) -> None:
+        place_node(view.document, entry.name, at, loose)
+
+    prompt = "Add a node that fits" if loose else "Add a node"
+    SearchPopup(view, prompt, node_entries(offered), choose).open_near(view.to_screen(at))
+
+
+def place_images(
+    document: Document, files: Sequence[Path], at: QPointF, onto: str | None = None
+) -> None:
+    """The first file goes to the input that it was dropped on, or to one that awaits a picture."""
+    graph, added = document.graph, []
+    if onto is None or graph.nodes[onto].type != "texture_input":
+        onto = edits.placeholder_input(graph)
+    if onto is not None:
+        graph = edits.with_image(graph, onto, files[0])
+        document.told.emit(f"Node {quoted(onto)} now reads {files[0].name}.", False)
+        files, added = files[1:], [onto]
+    x, y = (at - _HANDLE).x(), (at - _HANDLE).y()
+    for file in files:
+        name = file.stem.replace(".", "_").strip() or None
+        graph, node_id = edits.add_node(graph, Node("texture_input"), (x, y), name)
+        graph = edits.with_image(graph, node_id, file)
+        graph = free_spot(wiring.recheck(document.checked, graph), node_id)
+        added.append(node_id)
+    if not document.graph.nodes:
+        result = Node("write", inputs={"value": Wire(added[0], "color")})
+        graph, _ = edits.add_node(graph, result, (x + 2 * COLUMN, y), "result")
+    document.edit("Add image", graph, Selection.of(*added))

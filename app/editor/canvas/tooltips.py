@@ -1,0 +1,46 @@
+"""What the canvas says about whatever is under the cursor."""
+
+from kernelgraph.app.editing.numbers import exact_text
+from kernelgraph.app.editing.shapes import Slot, Socket, socket_type
+from kernelgraph.app.editor.canvas.hits import Hit
+from kernelgraph.app.editor.theme import tooltip
+from kernelgraph.graphs.compiler.check import Checked
+from kernelgraph.graphs.model.ports import Accepts
+from kernelgraph.graphs.model.settings import SettingKind
+
+
+def tooltip_for(checked: Checked, hit: Hit) -> str:
+    if hit.socket:
+        return _about_socket(checked, hit.socket)
+    if hit.slot:
+        return _about_slot(hit.slot)
+    if hit.node:
+        definition = checked.library.get(hit.node.node.type)
+        lines = [definition.summary.replace("`", "") if definition else "", hit.node.problem]
+        return tooltip("\n".join(filter(None, lines)), f"{hit.node.node_id}: {hit.node.node.type}")
+    if hit.wire:
+        source, target = hit.wire.source, hit.wire.target
+        ends = f"{source.node}.{source.port} \u2192 {target.node}.{target.port}"
+        return tooltip(ends, str(hit.wire.value_type or ""))
+    return ""
+
+
+def _about_socket(checked: Checked, socket: Socket) -> str:
+    title = f"{socket.port}: {socket_type(checked, socket) or 'no type yet'}"
+    definition = checked.library.get(checked.graph.nodes[socket.node].type)
+    port = definition.inputs.get(socket.port) if definition and not socket.is_output else None
+    if port and isinstance(port.accepts, Accepts):
+        return tooltip(f"Takes {port.accepts}.", title)
+    return tooltip("Drag to make a wire.", title)
+
+
+def _about_slot(slot: Slot) -> str:
+    field = slot.field
+    lines = [field.setting.doc] if field.setting else []
+    title = field.name
+    if field.kind is SettingKind.VALUE and field.numbers:
+        title += " = " + "; ".join(map(exact_text, field.numbers))
+        lines.append("Drag, or click to type a number, a sum, or a vector such as 1; 0; 0.")
+    elif field.kind is SettingKind.PATH and field.value:
+        title = str(field.value)
+    return tooltip("\n".join(lines), title)

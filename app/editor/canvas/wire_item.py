@@ -1,0 +1,41 @@
+"""Draws one wire."""
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QPainterPath, QPainterPathStroker, QPen
+from PySide6.QtWidgets import QGraphicsPathItem
+
+from kernelgraph.app.editing.shapes import Socket
+from kernelgraph.app.editor.theme import theme
+from kernelgraph.graphs.datatypes import ValueType
+
+# A wide pen costs by the length, so the long wires of a crowded graph are hairlines.
+_LONG = 1500
+
+
+def wire_path(start: QPointF, end: QPointF) -> QPainterPath:
+    across, down = end.x() - start.x(), abs(end.y() - start.y())
+    pull = QPointF(min(max(abs(across) / 2, min(down / 2, 40)), 300 if across > 0 else 140), 0)
+    path = QPainterPath(start)
+    path.cubicTo(start + pull, end - pull, end)
+    return path
+
+
+class WireItem(QGraphicsPathItem):
+    def __init__(self, source: Socket, target: Socket) -> None:
+        super().__init__()
+        self.source, self.target = source, target
+        self.value_type: ValueType | None = None
+        self.is_marked = False
+
+    def lay(self, start: QPointF, end: QPointF, is_crowded: bool) -> None:
+        self.setPath(wire_path(start, end))
+        is_hairline = is_crowded and (end - start).manhattanLength() > _LONG
+        color = theme["outline"] if self.is_marked else theme.of_type(self.value_type)
+        pen = QPen(color, 4 if self.is_marked else 0 if is_hairline else 2)
+        pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+        self.setPen(pen)
+
+    def outline(self, reach: float) -> QPainterPath:
+        stroker = QPainterPathStroker()
+        stroker.setWidth(2 * reach)
+        return stroker.createStroke(self.path())

@@ -1,0 +1,1 @@
+"""Computes pictures on other threads, so that the window never waits."""

@@ -1,0 +1,145 @@
+"""The File menu: opening, saving, exporting, and asking before work is lost."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QSettings, Qt, Signal
+from PySide6.QtWidgets import QApplication, QLineEdit, QMessageBox
+
+from kernelgraph.app.compilation import Compilation
+from kernelgraph.app.editor.canvas.canvas import Canvas
+from kernelgraph.app.editor.document import Document
+from kernelgraph.app.editor.engine.engine import Engine
+from kernelgraph.app.editor.tabs import Tabs
+from kernelgraph.app.editor.widgets.pickers import ask_to_open, ask_to_save, name_filter
+from kernelgraph.app.examples import open_graph
+from kernelgraph.graphs.diagnostics import Error
+from kernelgraph.graphs.files.data import WRITABLE
+from kernelgraph.graphs.files.disk import write_text
+from kernelgraph.graphs.model.graph import EXAMPLE_PREFIX, Graph
+
+_RECENT_FILES = 10
+_Answer = QMessageBox.StandardButton
+
+
+def commit_typing() -> None:
+    """Applies what is still being typed in a field, so that a save or an export has it."""
+    if isinstance(line := QApplication.focusWidget(), QLineEdit):
+        line.editingFinished.emit()
+
+
+class Files(QObject):
+    recent_changed = Signal()
+
+    def __init__(self, tabs: Tabs, engine: Engine, settings: QSettings) -> None:
+        super().__init__(tabs)
+        self._tabs, self._engine, self._settings = tabs, engine, settings
+
+    @property
+    def recent(self) -> list[Path]:
+        stored = self._settings.value("recent", [], list)
+        return [Path(str(each)) for each in stored] if isinstance(stored, list) else []
+
+    def _remember(self, path: Path, is_kept: bool = True) -> None:
+        paths = [path] * is_kept + [each for each in self.recent if each != path]
+        self._settings.setValue("recent", [str(each) for each in paths[:_RECENT_FILES]])
+        self.recent_changed.emit()
+
+    def _folder(self, document: Document | None = None) -> Path:
+        if document and document.path:
+            return document.path.parent
+        return next((path.parent for path in self.recent if path.parent.is_dir()), Path.cwd())
+
+    def new(self) -> Canvas:
+        return self._tabs.open(Document(Graph()))
+
+    def browse(self) -> None:
+        kinds = name_filter("Graphs", [".graph"])
+        for path in ask_to_open(self._tabs, "Open", self._folder(), kinds):
+            self.open(path)
+
+    def open(self, location: str | Path) -> None:
+        """Takes a path, or `example:NAME`. A file that is open already comes to the front."""
+        path = None if str(location).startswith(EXAMPLE_PREFIX) else Path(location).absolute()
+        for canvas in self._tabs.canvases:
+            if path and canvas.document.path and canvas.document.path.resolve() == path.resolve():
+                self._tabs.setCurrentWidget(canvas)
+                return
+        try:
+            self._tabs.open(Document(open_graph(str(location)), path))
+        except Error as error:
+            self._complain("The graph was not opened.", error)
+        if path:
+            self._remember(path, is_kept=path.is_file())
+
+    def save(self, document: Document) -> bool:
+        return self.save_to(document, document.path) if document.path else self.save_as(document)
+
+    def save_as(self, document: Document) -> bool:
+        path = self._ask(document, "Save As", {".graph": "Graph"})
+        return path is not None and self.save_to(document, path)
+
+    def save_to(self, document: Document, path: Path) -> bool:
+        try:
+            document.save(path)
+        except Error as error:
+            self._complain("The graph was not saved.", error)
+            return False
+        self._remember(path.absolute())
+        return True
+
+    def export_shader(self, document: Document) -> None:
+        try:
+            source = Compilation(document.graph).source({})
+            kinds = {".comp": "GLSL compute shader", ".glsl": "GLSL"}
+            if path := self._ask(document, "Export Shader", kinds):
+                write_text(path, source)
+                document.told.emit(f"Exported {path}", False)
+        except Error as error:
+            self._complain("The shader was not exported.", error)
+
+    def export_image(self, document: Document) -> None:
+        # A PNG would clip what a float or integer picture holds.
+        storage = document.picture.format.storage if document.picture else "8"
+        first = {"8": ".png", "16f": ".exr", "32f": ".exr"}.get(storage, ".npy")
+        kinds = {suffix: suffix[1:].upper() for suffix in (first, *WRITABLE)}
+        if path := self._ask(document, "Export Image", kinds):
+            self._engine.export_image(document, path, partial(self._exported, document, path))
+
+    def _exported(self, document: Document, path: Path, result: Error | list[str]) -> None:
+        if isinstance(result, Error):
+            self._complain("The image was not exported.", result)
+        else:
+            document.told.emit("\n".join([f"Exported {path}", *result]), False)
+
+    def _ask(self, document: Document, title: str, kinds: dict[str, str]) -> Path | None:
+        stem = document.path.stem if document.path else re.sub(r"\W+", "_", document.title.lower())
+        proposal = self._folder(document) / f"{stem[:80]}{next(iter(kinds))}"
+        return ask_to_save(self._tabs, title, proposal, kinds)
+
+    def may_discard(self, canvas: Canvas) -> bool:
+        """Offers to save what would be lost."""
+        document = canvas.document
+        if not document.is_modified:
+            return True
+        self._tabs.setCurrentWidget(canvas)
+        box = self._message(QMessageBox.Icon.Question, f"Save the changes to {document.title}?")
+        box.setStandardButtons(_Answer.Save | _Answer.Discard | _Answer.Cancel)
+        box.setDefaultButton(_Answer.Save)
+        answer = box.exec()
+        return answer == _Answer.Discard or (answer == _Answer.Save and self.save(document))
+
+    def close(self, canvas: Canvas) -> None:
+        if self.may_discard(canvas):
+            self._tabs.discard(canvas)
+
+    def _message(self, icon: QMessageBox.Icon, text: str) -> QMessageBox:
+        box = QMessageBox(icon, "kernelgraph", "", parent=self._tabs)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setText(text)
+        box.finished.connect(box.deleteLater)
+        return box
+
+    def _complain(self, summary: str, error: Error) -> None:
+        self._message(QMessageBox.Icon.Warning, f"{summary}\n\n{error}").open()

@@ -1,0 +1,1 @@
+"""The docked panels. Each follows the document of the current tab."""

@@ -1,0 +1,202 @@
+"""The preview: the picture, its tools and its readout."""
+
+from collections.abc import Iterable
+from copy import copy
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
+
+from kernelgraph.app.editing.edits import outside_name
+from kernelgraph.app.editor import opengl
+from kernelgraph.app.editor.document import Document
+from kernelgraph.app.editor.engine.views import is_sink
+from kernelgraph.app.editor.panels.panel import Link, Panel, add_tool
+from kernelgraph.app.editor.preview.glass import Glass, value_texts
+from kernelgraph.app.editor.preview.look import Look, Transform
+from kernelgraph.app.editor.preview.surface import Surface
+from kernelgraph.app.editor.theme import theme
+from kernelgraph.app.editor.widgets.field_editor import Menu
+from kernelgraph.app.editor.widgets.labels import Banner, ElidedLabel
+from kernelgraph.app.editor.widgets.number_field import NumberField
+from kernelgraph.graphs.datatypes import Numbers
+from kernelgraph.graphs.model.graph import Wire
+
+_SLOW_MS = 300
+_MOST_STOPS = 40
+_NO_OPENGL = "Showing a picture takes OpenGL 3.3. `kernelgraph doctor` says what to install."
+
+
+class Preview(Panel):
+    channel_changed = Signal(int)
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.look = Look()
+        self._drawn: object = None
+        self.surface = Surface(self.look) if opengl.can_draw() else None
+        self.glass = Glass(self.look)
+        self.badge = Banner(self.glass)
+        self.readout = ElidedLabel()
+        self.readout.setContentsMargins(8, 3, 8, 3)
+        self._add_tools()
+        layers = QGridLayout()
+        for layer in filter(None, (self.surface, self.glass)):
+            layers.addWidget(layer, 0, 0)
+        self.column.addLayout(layers, 1)
+        self.column.addWidget(self.readout)
+        self.setFocusProxy(self.glass)
+        self._is_slow = False
+        self._slowness = QTimer(self, singleShot=True, interval=_SLOW_MS)
+        self._slowness.timeout.connect(self._became_slow)
+        self.glass.changed.connect(self.redraw)
+        theme.changed.connect(self.redraw)
+
+    def _add_tools(self) -> None:
+        bar = self.add_tool_bar()
+        self.sources = Menu("What to show")
+        self.sources.setToolTip("What to show. Ctrl+Shift+click a node to see its output.")
+        self.channels = Menu("Channels")
+        self.channels.addItems(["RGBA", "R", "G", "B", "A"])
+        self.transforms = Menu("Display transform")
+        self.transforms.setToolTip(
+            "The display transform. Automatic follows the colour space label."
+        )
+        self.transforms.addItems([transform.value for transform in Transform])
+        self.exposure = NumberField("Exposure")
+        self.exposure.setToolTip("Exposure, in stops. Drag or type.")
+        self.exposure.show_numbers(0)
+        self.exposure.addAction(
+            icon := self.addAction("Exposure"), NumberField.ActionPosition.LeadingPosition
+        )
+        theme.give_icon(icon, "plus-minus-variant")
+        widths: dict[QWidget, int] = {self.channels: 62, self.transforms: 92, self.exposure: 64}
+        self.sources.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.sources.setSizeAdjustPolicy(
+            Menu.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        bar.addWidget(self.sources)
+        for widget, width in widths.items():
+            widget.setFixedWidth(width)
+            widget.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+            bar.addWidget(widget)
+        for menu in (self.sources, self.transforms):
+            menu.view().setMinimumWidth(150)
+        self.wipe = add_tool(
+            bar, "Wipe between before and after", "compare", self._use_tools, False
+        )
+        marks = "Mark NaN in magenta, and infinity in cyan"
+        self.marks = add_tool(bar, marks, "alert-outline", self._use_tools, True)
+        self.fit = add_tool(bar, "Fit the picture", "fit-to-screen-outline", self._fit)
+        self.actual_size = add_tool(
+            bar, "A pixel for a pixel", "numeric-1-box-outline", self._actual_size
+        )
+        self.sources.activated.connect(self._choose_source)
+        self.channels.currentIndexChanged.connect(self._use_tools)
+        self.transforms.currentIndexChanged.connect(self._use_tools)
+        self.exposure.entered.connect(self._set_exposure)
+
+    def links(self, document: Document) -> Iterable[Link]:
+        return [
+            (document.computation_changed, self._list_sources),
+            (document.outcome_changed, self.redraw),
+            (document.readback_changed, self.redraw),
+        ]
+
+    def follow(self, document: Document) -> None:
+        self.look.fit()
+        super().follow(document)
+
+    def _list_sources(self) -> None:
+        graph, viewed = self.document.graph, self.document.viewed
+        names = {
+            outside_name(key, node): Wire(key)
+            for key, node in graph.nodes.items()
+            if is_sink(graph, key) and not node.muted
+        }
+        listed = sorted(names.items())
+        if viewed and viewed not in names.values():
+            listed.append((f"node {viewed}", viewed))
+        self._wires = [wire for _, wire in listed]
+        self.sources.clear()
+        self.sources.addItems([name for name, _ in listed])
+        self.sources.setCurrentIndex(self._wires.index(viewed) if viewed else 0)
+
+    def _choose_source(self, index: int) -> None:
+        self.document.view(self._wires[index])
+
+    def _use_tools(self) -> None:
+        look = self.look
+        look.channel = self.channels.currentIndex() - 1
+        look.transform = Transform(self.transforms.currentText())
+        look.marks_faults = self.marks.isChecked()
+        look.wipe = (look.wipe or 0.5) if self.wipe.isChecked() else None
+        self.channel_changed.emit(look.channel)
+        self.redraw()
+
+    def _set_exposure(self, typed: Numbers, drag: object) -> None:
+        self.look.stops = min(max(float(typed[0]) if typed else 0, -_MOST_STOPS), _MOST_STOPS)
+        self.exposure.show_numbers(self.look.stops)
+        self.redraw()
+
+    def _fit(self) -> None:
+        self.look.fit()
+        self.redraw()
+
+    def _actual_size(self) -> None:
+        self.look.zoom = 1
+        self.redraw()
+
+    def show_busy(self, is_busy: bool) -> None:
+        if is_busy:
+            self._slowness.start()
+        else:
+            self._slowness.stop()
+            self._is_slow = False
+            self._show_badge()
+
+    def _became_slow(self) -> None:
+        self._is_slow = True
+        self._show_badge()
+
+    def _show_badge(self) -> None:
+        if self._is_slow:
+            self.badge.say("Computing\u2026")
+        elif self.document.is_stale:
+            self.badge.say("Stale: this is the last good picture", is_error=True)
+        else:
+            self.badge.hide()
+
+    def redraw(self) -> None:
+        document, glass = self.document, self.glass
+        picture, before = document.picture, document.last_good.before
+        glass.picture, glass.readback, glass.can_wipe = picture, document.readback, bool(before)
+        self.wipe.setEnabled(bool(before))
+        hint = "The picture appears here once a write node has its wire."
+        glass.message = _NO_OPENGL if self.surface is None else "" if picture else hint
+        drawn = picture, copy(self.look), theme.name
+        if self.surface and drawn != self._drawn:
+            self._drawn, self.surface.picture, self.surface.before = drawn, picture, before
+            self.surface.update()
+        glass.update()
+        self._show_badge()
+        self.readout.setText(self._describe())
+
+    def _describe(self) -> str:
+        picture, readback = self.document.picture, self.document.readback
+        if picture is None:
+            return ""
+        if (pixel := self.glass.pointed_pixel) and readback:
+            texts = value_texts(readback.pixels[pixel[1], pixel[0]], 7)
+            values = (f"{letter} {text}" for letter, text in zip("RGBA", texts, strict=False))
+            return "{}, {}    ".format(*pixel) + "   ".join(values if len(texts) > 1 else texts)
+        zoom = self.glass.area().width() * self.devicePixelRatioF() / picture.size[0]
+        facts = ["{} \u00d7 {}".format(*picture.size), str(picture.format), picture.color_space]
+        facts.append(f"{zoom:.0%}")
+        if readback and (readback.nans or readback.infinities):
+            facts.append(f"{readback.nans:,} NaN, {readback.infinities:,} infinite")
+        return "  \u00b7  ".join(facts)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.badge.place()
+        self.readout.setText(self._describe())

@@ -1,0 +1,109 @@
+"""The first tab: examples with thumbnails, and recent files."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QIcon, QImage, QPixmap, QShowEvent
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QListView,
+    QListWidget,
+    QListWidgetItem,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from kernelgraph.app.editor.engine.engine import Engine
+from kernelgraph.app.editor.engine.renderer import Renderer
+from kernelgraph.app.editor.engine.thumbnails import shown_wire, small_image
+from kernelgraph.app.editor.engine.views import is_sink
+from kernelgraph.app.editor.theme import theme, tooltip
+from kernelgraph.app.editor.widgets.labels import label, named
+from kernelgraph.app.examples import example_names, open_graph
+from kernelgraph.graphs.model.graph import EXAMPLE_PREFIX, Graph
+
+_CARD = QSize(180, 120)
+_LOCATION = Qt.ItemDataRole.UserRole
+
+
+class StartPage(QWidget):
+    new_wanted = Signal()
+    browse_wanted = Signal()
+    # A path, or `example:NAME`.
+    chosen = Signal(str)
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self._engine = engine
+        self.examples = named(QListWidget(), "Examples")
+        self.examples.setViewMode(QListView.ViewMode.IconMode)
+        self.examples.setMovement(QListView.Movement.Static)
+        self.examples.setResizeMode(QListView.ResizeMode.Adjust)
+        self.examples.setIconSize(_CARD)
+        self.examples.setGridSize(_CARD + QSize(16, 36))
+        self.recent = named(QListWidget(), "Recent files")
+        self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.recent.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        top = QHBoxLayout()
+        top.addWidget(label("kernelgraph", "title"), 1)
+        for text, signal in (("New Graph", self.new_wanted), ("Open\u2026", self.browse_wanted)):
+            top.addWidget(button := QPushButton(text))
+            button.clicked.connect(signal)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(24, 18, 24, 10)
+        column.addLayout(top)
+        column.addWidget(label("Wire a graph, see it live, and export its shader.", "dim", True))
+        for title, shelf, share in (("Examples", self.examples, 5), ("Recent", self.recent, 2)):
+            column.addWidget(label(title, "heading"))
+            column.addWidget(shelf, share)
+            shelf.setMinimumHeight(30)
+            shelf.itemClicked.connect(self._choose)
+            shelf.itemActivated.connect(self._choose)
+        self.setFocusProxy(self.examples)
+
+    def show_recent(self, paths: list[Path]) -> None:
+        self.recent.clear()
+        for path in paths:
+            item = QListWidgetItem(theme.icon("file-outline", "dim"), path.name, self.recent)
+            item.setData(_LOCATION, str(path))
+            item.setToolTip(tooltip(str(path)))
+        if not paths:
+            QListWidgetItem("Graphs that you save or open appear here.", self.recent).setFlags(
+                Qt.ItemFlag.NoItemFlags
+            )
+
+    def _choose(self, item: QListWidgetItem) -> None:
+        # A double click arrives as a click first, which has already left this page.
+        if self.isVisible() and (location := item.data(_LOCATION)):
+            self.chosen.emit(location)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        blank = QPixmap(_CARD)
+        blank.fill(theme["field"])
+        for name in example_names() if not self.examples.count() else ():
+            graph = open_graph(EXAMPLE_PREFIX + name)
+            item = QListWidgetItem(QIcon(blank), graph.name or name, self.examples)
+            item.setData(_LOCATION, EXAMPLE_PREFIX + name)
+            self._engine.errand(partial(_picture_of, graph), partial(_show_picture, item))
+
+
+def _picture_of(graph: Graph, renderer: Renderer) -> QImage | None:
+    wire = shown_wire(graph, min(key for key in graph.nodes if is_sink(graph, key)))
+    return small_image(renderer, graph, wire, (480, 480)) if wire else None
+
+
+def _show_picture(item: QListWidgetItem, image: QImage | None) -> None:
+    if image:
+        size = _CARD * 2
+        filled = image.scaled(
+            size,
+            Qt.AspectRatioMode.KeepAspectRatioByExpanding,
+            Qt.TransformationMode.SmoothTransformation,
+        )
+        picture, icon = QPixmap.fromImage(filled.copy(0, 0, size.width(), size.height())), QIcon()
+        for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):
+            icon.addPixmap(picture, mode)
+        item.setIcon(icon)

@@ -1,0 +1,1 @@
+"""Small widgets that the canvas and the panels share."""

@@ -1,0 +1,78 @@
+"""Dialogs that choose a colour or a file."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QColorDialog, QFileDialog, QWidget
+
+from kernelgraph.app.editing.edits import with_image
+from kernelgraph.app.editor.document import Document
+from kernelgraph.graphs.datatypes import Numbers
+from kernelgraph.graphs.files.data import READABLE
+
+
+def to_color(numbers: Sequence[float]) -> QColor:
+    red, green, blue, alpha = (min(max(float(n), 0), 1) for n in (*numbers, 1)[:4])
+    return QColor.fromRgbF(red, green, blue, alpha)
+
+
+def pick_color(parent: QWidget, start: Numbers, use: Callable[[list[float], object], None]) -> None:
+    """Calls `use` as the colour changes, as one drag, and with `start` again on Cancel."""
+    dialog = QColorDialog(to_color(start), parent)
+    dialog.setOption(QColorDialog.ColorDialogOption.ShowAlphaChannel, len(start) == 4)
+    dialog.setCurrentColor(first := to_color(start))
+    drag = object()
+
+    def follow(color: QColor) -> None:
+        pairs = zip(_levels(color), _levels(first), start, strict=False)
+        # A component that was not touched keeps its digits, and its value above 1.
+        use([old if new == shown else round(new / 255, 4) for new, shown, old in pairs], drag)
+
+    dialog.currentColorChanged.connect(follow)
+    dialog.rejected.connect(lambda: use(list(start), drag))
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.open()
+
+
+def _levels(color: QColor) -> tuple[int, ...]:
+    return color.red(), color.green(), color.blue(), color.alpha()
+
+
+def name_filter(title: str, suffixes: Sequence[str]) -> str:
+    # Cameras write .JPG, and not every system's dialog ignores case.
+    patterns = [f"*{spelled}" for suffix in suffixes for spelled in (suffix, suffix.upper())]
+    return f"{title} ({' '.join(patterns)})"
+
+
+def ask_to_open(parent: QWidget, title: str, folder: Path, kinds: str) -> list[Path]:
+    options = QFileDialog.Option.HideNameFilterDetails
+    names, _ = QFileDialog.getOpenFileNames(
+        parent, title, str(folder), f"{kinds};;All files (*)", options=options
+    )
+    return [Path(name) for name in names]
+
+
+def ask_to_save(parent: QWidget, title: str, proposal: Path, kinds: dict[str, str]) -> Path | None:
+    """`kinds` maps suffixes to their titles. A name typed without one gets the chosen kind's."""
+    suffixes = {f"{name} (*{suffix})": suffix for suffix, name in kinds.items()}
+    dialog = QFileDialog(parent, title, str(proposal.parent))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setNameFilters(list(suffixes))
+    dialog.selectNameFilter(next(name for name in suffixes if suffixes[name] == proposal.suffix))
+    dialog.setDefaultSuffix(proposal.suffix)
+    dialog.filterSelected.connect(lambda name: dialog.setDefaultSuffix(suffixes[name]))
+    dialog.selectFile(proposal.name)
+    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.deleteLater()
+    return chosen
+
+
+def ask_for_images(parent: QWidget, document: Document) -> list[Path]:
+    kinds = name_filter("Images and arrays", READABLE)
+    return ask_to_open(parent, "Choose an Image", document.graph.folder, kinds)
+
+
+def pick_image(parent: QWidget, document: Document, node_id: str) -> None:
+    for path in ask_for_images(parent, document)[:1]:
+        document.edit("Set path", with_image(document.graph, node_id, path))
