@@ -81,7 +81,7 @@ def _device_lines(device: GLDevice) -> list[str]:
     facts = {"device": device.renderer, "OpenGL": device.info["GL_VERSION"]}
     facts |= {label: device.info[name] for label, name in _LIMITS.items()}
     lines = ["Backend gl: works", *(f"  {label:<26}{fact}" for label, fact in facts.items())]
-    if "llvmpipe" in device.renderer:
+    if device.is_software:
         lines.append("This is a software renderer: right, but slow. A GPU needs its driver.")
     return lines
 

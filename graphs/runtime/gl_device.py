@@ -50,6 +50,7 @@ class GLDevice:
         self.gl = GLCalls(address_of)
         self.info = dict(context.info)
         self.renderer = str(self.info["GL_RENDERER"])
+        self.is_software = "llvmpipe" in self.renderer
         self.compilations = 0
         self.dispatches = 0
         self.textures: set[Texture] = set()

@@ -137,6 +137,8 @@ class GLRunner:
             if index == 0 or kernel is not kernels[index - 1]:
                 self._select(kernel)
             gl.query_counter(queries[2 * index], gl_calls.TIMESTAMP)
+            if self._device.is_software:
+                gl.finish()  # its stamps queue behind any drawing, and its dispatches do not
             self._dispatch(kernel)
             gl.query_counter(queries[2 * index + 1], gl_calls.TIMESTAMP)
         gl.finish()

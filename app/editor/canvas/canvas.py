@@ -9,11 +9,12 @@ from PySide6.QtGui import (
     QDragLeaveEvent,
     QDragMoveEvent,
     QDropEvent,
+    QEnterEvent,
     QHelpEvent,
     QKeyEvent,
     QMouseEvent,
 )
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit, QToolTip
 
 from kernelgraph.app.editing import edits, wiring
 from kernelgraph.app.editing.selection import Selection
@@ -190,6 +191,11 @@ class Canvas(Viewport):
             self.pan((direction * -80).toPoint())
         else:
             commands.step_selection(self, direction, bool(event.modifiers() & _Keys.ShiftModifier))
+
+    def enterEvent(self, event: QEnterEvent) -> None:
+        # Keys go where the cursor is, as in Blender, unless something is being typed.
+        if not isinstance(QApplication.focusWidget(), QLineEdit | QPlainTextEdit):
+            self.setFocus()
 
     def viewportEvent(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):

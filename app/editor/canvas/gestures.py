@@ -97,7 +97,7 @@ class BoxSelect(Gesture):
         self._kept = self.document.selection if adds else Selection()
 
     def drag(self, at: QPointF, event: QMouseEvent) -> None:
-        box = QRectF(self.start, at).normalized()
+        box = QRectF(self.start, at).normalized().adjusted(0, 0, 0.1, 0.1)
         path = QPainterPath()
         path.addRect(box)
         self.show_guide(path, QPen(theme["accent"], 1), QBrush(theme.faded("accent", 36)))

@@ -19,7 +19,7 @@ from kernelgraph.app.editor.engine.thumbnails import Thumbnails
 from kernelgraph.app.editor.engine.watcher import FileWatcher
 from kernelgraph.app.editor.engine.worker import Worker
 from kernelgraph.graphs.compiler.glsl import Shader
-from kernelgraph.graphs.diagnostics import Error, Notice
+from kernelgraph.graphs.diagnostics import Diagnostic, Error, Notice
 from kernelgraph.graphs.model.graph import Graph
 
 T = TypeVar("T")
@@ -95,8 +95,14 @@ class Engine(QObject):
                 self._set_busy(False)
                 self._when_quiet.start()
 
+        def run(renderer: Renderer) -> Outcome | None:
+            try:
+                return renderer.render(graph, viewed, is_wanted)
+            except MemoryError:
+                return Outcome(faults=(Diagnostic(None, "there is not enough memory to run it"),))
+
         self._watcher.watch(graph)
-        self.preview_worker.submit("run", lambda r: r.render(graph, viewed, is_wanted), show)
+        self.preview_worker.submit("run", run, show)
 
     def _want_side_jobs(self) -> None:
         if not self._is_busy:

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QEvent, QPoint
 from PySide6.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
-    QLineEdit,
     QPlainTextEdit,
     QWidget,
 )
@@ -26,6 +25,7 @@ from kernelgraph.app.editor.widgets.editors import editor_for
 from kernelgraph.app.editor.widgets.field_editor import Menu
 from kernelgraph.app.editor.widgets.labels import ElidedLabel, label, named, tool_button
 from kernelgraph.app.editor.widgets.popups import SearchPopup
+from kernelgraph.app.editor.widgets.text_boxes import Line, asks_for_history
 from kernelgraph.graphs.diagnostics import EditError
 from kernelgraph.graphs.model.graph import Wire
 from kernelgraph.graphs.model.settings import SettingKind
@@ -97,8 +97,8 @@ class Inspector(FormPanel):
             )
             form.addRow(label("Select a node to see its settings.", "dim", wraps=True))
 
-    def _line(self, name: str, text: str, use: Callable[[str], None]) -> QLineEdit:
-        line, document = named(QLineEdit(text), name), self.document
+    def _line(self, name: str, text: str, use: Callable[[str], None]) -> Line:
+        line, document = Line(name, text), self.document
 
         def finish() -> None:
             if line.isModified():
@@ -150,6 +150,9 @@ class _CommentText(QPlainTextEdit):
             self.blockSignals(True)
             self.setPlainText(comment.text)
             self.blockSignals(False)
+
+    def event(self, event: QEvent) -> bool:
+        return not asks_for_history(event) and super().event(event)
 
     def _commit(self) -> None:
         set_comment_text(self._document, self._key, self.toPlainText(), self._typing)

@@ -50,6 +50,7 @@ class Palette(Panel):
         self.box.returnPressed.connect(self._choose)
         self.list.itemActivated.connect(self._choose)
         theme.changed.connect(self._fill)
+        self.list.ensurePolished()
         self._fill()
 
     @property

@@ -71,10 +71,6 @@ class Preview(Panel):
         )
         theme.give_icon(icon, "plus-minus-variant")
         widths: dict[QWidget, int] = {self.channels: 62, self.transforms: 92, self.exposure: 64}
-        self.sources.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.sources.setSizeAdjustPolicy(
-            Menu.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
         bar.addWidget(self.sources)
         for widget, width in widths.items():
             widget.setFixedWidth(width)

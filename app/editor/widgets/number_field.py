@@ -2,23 +2,23 @@
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QLineEdit, QSizePolicy
+from PySide6.QtWidgets import QSizePolicy
 
 from kernelgraph.app.editing.numbers import Scrub, exact_text, parse_numbers
+from kernelgraph.app.editor.widgets.text_boxes import Line
 from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.diagnostics import EditError
 
 DRAG_START = 3
 
 
-class NumberField(QLineEdit):
+class NumberField(Line):
     # The numbers (none if it was emptied), and what the steps of one drag have in common.
     entered = Signal(object, object)
     refused = Signal(str)
 
     def __init__(self, name: str, scalar: Scalar = Scalar.FLOAT) -> None:
-        super().__init__()
-        self.setAccessibleName(name)
+        super().__init__(name)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setMinimumWidth(30)
         # A click that turns into a drag must not start typing.

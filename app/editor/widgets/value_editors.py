@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit
+from PySide6.QtWidgets import QCheckBox
 
 from kernelgraph.app.editing.edits import outside_name
 from kernelgraph.app.editing.fields import as_value
@@ -12,9 +12,10 @@ from kernelgraph.app.editor.widgets.field_editor import (
     Menu,
     show_swatch,
 )
-from kernelgraph.app.editor.widgets.labels import named, tool_button
+from kernelgraph.app.editor.widgets.labels import tool_button
 from kernelgraph.app.editor.widgets.number_field import NumberField
 from kernelgraph.app.editor.widgets.pickers import pick_color, pick_image
+from kernelgraph.app.editor.widgets.text_boxes import Line
 from kernelgraph.graphs.datatypes import Numbers, Scalar
 from kernelgraph.graphs.ir.program import DEFAULT_SIZE
 
@@ -66,7 +67,7 @@ class NumbersEditor(FieldEditor):
 
 class TextEditor(FieldEditor):
     def build(self) -> None:
-        self._line = named(QLineEdit(), self.field.name)
+        self._line = Line(self.field.name)
         if self.field.name == "name":
             self._line.setPlaceholderText(self.field.node)
         self._line.editingFinished.connect(self._enter)

@@ -1,0 +1,25 @@
+"""Text boxes that leave Undo and Redo to the graph, unless they hold typing of their own."""
+
+from PySide6.QtCore import QEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QLineEdit
+
+
+def asks_for_history(event: QEvent) -> bool:
+    """Whether Qt is offering an Undo or Redo key to a widget, before the menu gets it."""
+    if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
+        return False
+    return event.matches(QKeySequence.StandardKey.Undo) or event.matches(
+        QKeySequence.StandardKey.Redo
+    )
+
+
+class Line(QLineEdit):
+    def __init__(self, name: str, text: str = "") -> None:
+        super().__init__(text)
+        self.setAccessibleName(name)
+
+    def event(self, event: QEvent) -> bool:
+        if asks_for_history(event) and not self.isModified():
+            return False
+        return super().event(event)

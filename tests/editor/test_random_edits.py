@@ -1,0 +1,53 @@
+import random
+
+from driver import press, spin
+from kernelgraph.app.examples import copy_example
+from random_edits import RandomUser
+
+
+def assert_canvas_matches_graph(editor):
+    scene, graph = editor.canvas.model, editor.document.graph
+    assert (
+        scene.nodes.keys() == graph.nodes.keys() and scene.comments.keys() == graph.comments.keys()
+    )
+    assert {target[:2]: item.source.node for target, item in scene.wires.items()} == {
+        (reader, port): wire.node for wire, reader, port in graph.wires()
+    }
+    for item in scene.wires.values():
+        assert item.isVisible()
+        assert item.path().pointAtPercent(0) == scene.socket_point(item.source)
+        assert item.path().currentPosition() == scene.socket_point(item.target)
+
+
+def test_500_random_edits_undo_to_the_first_file_and_redo_to_the_last(editor, tmp_path):
+    path = copy_example("tint", tmp_path)[-1]
+    first = path.read_bytes()
+    editor.open(path)
+    faults = set()
+    editor.document.outcome_changed.connect(lambda: faults.update(editor.document.outcome.faults))
+    user, texts = RandomUser(editor, random.Random(7)), [editor.text]
+    while editor.steps < 500:
+        user.act()
+        assert editor.steps == len(texts) - 1 + (editor.text != texts[-1])
+        if editor.steps == len(texts):
+            texts.append(editor.text)
+            assert_canvas_matches_graph(editor)
+            if editor.steps % 4 == 0 and editor.nodes:
+                editor.select(user.random.choice(sorted(editor.nodes)))
+                press("V")
+                editor.settle()
+        spin()
+    assert len(editor.document.runs) > 50
+    assert not [fault for fault in faults if "driver" in fault.message]
+
+    editor.canvas.setFocus()
+    press("Ctrl+S")
+    last = path.read_bytes()
+    for text in reversed(texts[:-1]):
+        press("Ctrl+Z")
+        assert editor.text == text
+        assert_canvas_matches_graph(editor)
+    press("Ctrl+S")
+    assert path.read_bytes() == first
+    press(*["Ctrl+Y"] * 500, "Ctrl+S")
+    assert path.read_bytes() == last != first
