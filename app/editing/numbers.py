@@ -34,7 +34,7 @@ _SYMBOLS = str.maketrans(
     {",": ".", "^": "**", "\u2212": "-", "\u00d7": "*", "\u00f7": "/", "\u03c0": "pi"}
 )
 _SUPERSCRIPTS = str.maketrans({"\u00b2": "^2", "\u00b3": "^3"})
-_WRAPPED = re.compile(r"\[(.*)\]|(?:[biu]?vec|float)[234]\((.*)\)|\(([^()]*[,;][^()]*)\)")
+_WRAPPED = re.compile(r"\[(.*)\]|(?:[biu]?vec|float)[234]\((.*)\)|\(([^()]*(?:;|,\s)[^()]*)\)")
 _MAX_LENGTH = 400
 
 
@@ -48,7 +48,7 @@ def parse_numbers(text: str) -> Numbers:
         parts = plain.split(";")
     elif re.search(r",\s", plain):
         parts = re.split(r",\s", plain)
-    elif re.search(r",[\d.-]*,", plain):
+    elif re.search(r",-?[\d.]*,", plain):
         parts = plain.split(",")
     else:
         parts = [plain]

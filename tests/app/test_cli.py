@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import subprocess
 import sys
 
@@ -129,7 +131,6 @@ def test_numbers_keep_their_point_in_a_german_locale(tmp_path, german):
         "raise SystemExit(main('run a.graph --backend gl --set p=1.5 --out result=a.csv'.split()))"
     )
     save(tmp_path / "a.graph", nodes)
-    import os
 
     subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | german, check=True
@@ -204,7 +205,6 @@ def test_without_compute_shaders_run_falls_back_and_doctor_advises():
     ],
 )
 def test_faults_and_wrong_usage(arguments, status, cause, tmp_path, monkeypatch, cli):
-    import re
 
     monkeypatch.chdir(tmp_path)
     result = cli(*arguments.split())

@@ -7,7 +7,9 @@ import pytest
 
 import kernelgraph as kg
 from kernelgraph.app.compilation import Compilation
+from kernelgraph.app.examples import open_graph
 from kernelgraph.graphs.compiler.check import check
+from kernelgraph.graphs.datatypes import TYPES
 from kernelgraph.graphs.model.fileformat import read_graph
 from kernelgraph.graphs.model.graph import Wire
 from kernelgraph.graphs.runtime.job import Job, start_runner
@@ -106,7 +108,6 @@ def test_the_text_depends_on_the_graph_alone():
 
 
 def test_each_line_knows_its_nodes():
-    from kernelgraph.app.examples import open_graph
 
     shader = Compilation(open_graph("example:grayscale")).shader
     lines = dict(zip(shader.text.splitlines(), shader.line_nodes, strict=True))
@@ -174,7 +175,6 @@ def test_inference(kind, inputs, expected, tmp_path):
 
 
 def test_uniforms_of_every_type_lie_where_the_driver_reads_them(backend):
-    from kernelgraph.graphs.datatypes import TYPES
 
     nodes, values = {}, {}
     for index, (name, value_type) in enumerate(TYPES.items()):

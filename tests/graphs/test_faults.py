@@ -5,6 +5,8 @@ import re
 import pytest
 
 import kernelgraph as kg
+from kernelgraph.graphs.ir import ops
+from kernelgraph.graphs.ir.spelling import Call
 from support import node, parameter, save, texture, write
 
 V3, V4 = parameter(0, "vec3"), parameter(0, "vec4")
@@ -99,8 +101,6 @@ def test_a_size_past_the_devices_limit(tmp_path):
 
 
 def test_a_drivers_complaint_leads_to_the_node(tmp_path, monkeypatch):
-    from kernelgraph.graphs.ir import ops
-    from kernelgraph.graphs.ir.spelling import Call
 
     monkeypatch.setitem(vars(ops.SIN), "glsl", Call("no_such_function"))
     nodes = {"p": parameter(1), "wave": node("sin", value="p"), "result": write("wave")}
