@@ -4,7 +4,18 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QGuiApplication, QImage, QTextCursor
 from PySide6.QtWidgets import QWidget
 
-from driver import CTRL, SHIFT, drag_on, enter, press, send_mouse, to_array, turn_wheel
+from driver import (
+    CTRL,
+    SHIFT,
+    drag_on,
+    enter,
+    press,
+    send_mouse,
+    spin,
+    to_array,
+    turn_wheel,
+    wait_until,
+)
 from kernelgraph.graphs.formats import FORMATS
 from support import node, noise, texture, write
 
@@ -130,12 +141,27 @@ def test_the_histogram_counts_every_pixel(editor):
     assert (plot[..., 2] - plot[..., 0] > 80).any()
 
 
-def test_the_preview_survives_floating_and_docking(grayscale):
-    dock = grayscale.docks.of[grayscale.docks.preview]
-    mean = grayscale.preview_pixels().mean()
-    for is_floating in (True, False):
-        dock.setFloating(is_floating)
-        assert grayscale.preview_pixels().mean() == pytest.approx(mean, abs=2)
+def test_the_picture_is_on_the_screen_wherever_its_dock_goes(editor, qapp):
+    editor.open({"result": write(0.2)})
+    docks, window = editor.docks, editor.window
+    dock, glass = docks.of[docks.preview], docks.preview.glass
+
+    def is_on_screen():
+        middle = glass.mapToGlobal(glass.rect().center())
+        return qapp.primaryScreen().grabWindow(0).toImage().pixel(middle) == 0xFF333333
+
+    for rearrange in (
+        lambda: dock.setFloating(True),
+        lambda: dock.setFloating(False),
+        lambda: (dock.hide(), spin(50), dock.show()),
+        lambda: (window.tabifyDockWidget(docks.of[docks.palette], dock), spin(50), dock.raise_()),
+        lambda: window.resize(1100, 700),
+        lambda: window.use_theme("light"),
+        docks.reset,
+    ):
+        rearrange()
+        spin(100)
+        wait_until(is_on_screen, 10)
 
 
 def test_source_and_nodes_select_each_other(grayscale):

@@ -156,6 +156,7 @@ class Glass(QWidget):
         first = self._pixel(QPointF(self._wipe_x() or 0, 0))
         last = self._pixel(QRectF(self.rect()).bottomRight())
         painter.setFont(canvas_font(10))
+        painter.setClipRect(self.rect().adjusted(round(self._wipe_x() or 0), 0, 0, 0))
         for y in range(max(first[1], 0), min(last[1] + 1, picture.size[1])):
             for x in range(max(first[0], 0), min(last[0] + 1, picture.size[0])):
                 cell = QRectF(area.left() + x * side, area.top() + y * side, side, side)
@@ -165,6 +166,7 @@ class Glass(QWidget):
                     _paint_values(painter, cell, value_texts(self.readback.pixels[y, x], 4))
 
     def _paint_wipe(self, painter: QPainter, x: float) -> None:
+        painter.setClipping(False)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for color, width in ((QColor(0, 0, 0, 130), 4), (QColor("white"), 1.5)):
             painter.setPen(QPen(color, width))

@@ -40,10 +40,11 @@ class Preview(Panel):
         self.readout = ElidedLabel()
         self.readout.setContentsMargins(8, 3, 8, 3)
         self._add_tools()
-        layers = QGridLayout()
-        for layer in filter(None, (self.surface, self.glass)):
-            layers.addWidget(layer, 0, 0)
-        self.column.addLayout(layers, 1)
+        if self.surface:
+            layers = QGridLayout(self.surface)
+            layers.setContentsMargins(0, 0, 0, 0)
+            layers.addWidget(self.glass)
+        self.column.addWidget(self.surface or self.glass, 1)
         self.column.addWidget(self.readout)
         self.setFocusProxy(self.glass)
         self._is_slow = False

@@ -50,11 +50,13 @@ class CodeView(QPlainTextEdit):
         theme.changed.connect(self._highlighter.rehighlight)
 
     def show_code(self, text: str) -> None:
-        """Keeps the reader's place."""
+        """Keeps the reader's place, which at first is where the work is done."""
         if text != self.toPlainText():
             bars = [
                 (bar, bar.value()) for bar in (self.verticalScrollBar(), self.horizontalScrollBar())
             ]
+            if self.document().isEmpty():
+                bars[0] = bars[0][0], text.partition("void main")[0].count("\n")
             self.setPlainText(text)
             for bar, value in bars:
                 bar.setValue(value)
