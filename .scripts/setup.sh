@@ -34,7 +34,8 @@ install_system_packages() {
         sudo=sudo
     fi
     $sudo apt-get -qq update >&2
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq -y --no-install-recommends install $missing >&2
+    $sudo env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq -y --no-install-recommends install $missing >/dev/null
 }
 
 # With an argument such as [dev], the package's extras too.
@@ -50,7 +51,7 @@ install_python_packages() {
     wanted="$root $(cksum <"$root/pyproject.toml")"
     if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
         say "installing kernelgraph${1:-} and the packages that pyproject.toml lists, with pip"
-        (cd "$root" && "$venv/bin/python" -m pip install --disable-pip-version-check -e ".${1:-}" >&2)
+        (cd "$root" && "$venv/bin/python" -m pip install --disable-pip-version-check -e ".${1:-}") >&2
         echo "$wanted" | tee "$venv/installed" >"$stamp"
     fi
 }

@@ -1,5 +1,6 @@
 """Placing nodes: automatic layout, aligning, framing and making room."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from statistics import fmean
@@ -9,7 +10,7 @@ import networkx as nx
 
 from kernelgraph.app.editing.edits import Point, fresh_id, moved, placed, position, snapped
 from kernelgraph.app.editing.selection import Selection
-from kernelgraph.app.editing.shapes import WIDTH, Shape, all_shapes
+from kernelgraph.app.editing.shapes import WIDTH, Shape, Socket, all_shapes, source_socket
 from kernelgraph.graphs.compiler.check import Checked
 from kernelgraph.graphs.compiler.order import dependencies
 from kernelgraph.graphs.model.graph import Comment, Graph
@@ -19,7 +20,8 @@ COLUMN = WIDTH + GAP
 COMMENT_HEADER = 30
 _ROW_GAP = 24
 _MARGIN = 20
-_SWEEPS = 3
+_SWEEPS = 7
+_LONGEST_LANE = 12
 
 
 class Box(NamedTuple):
@@ -80,32 +82,56 @@ def tidied(checked: Checked, node_ids: Collection[str]) -> Graph:
 
 
 def _laid_out(checked: Checked, node_ids: Collection[str], corner: Point) -> Graph:
-    digraph: nx.DiGraph[str] = nx.DiGraph(dependencies(checked.graph).subgraph(node_ids))
-    columns = _columns(digraph)
-    shapes = all_shapes(checked)
-    # Each wire asks that its two sockets be level.
-    pulls: dict[str, list[tuple[str, float]]] = {key: [] for key in node_ids}
-    for wire, reader, port in checked.graph.wires():
-        if wire.node in pulls and reader in pulls:
-            offset = shapes[reader].height / 2 - shapes[wire.node].height / 2
-            order = next(p.y for s, p in shapes[reader].pins.items() if s[1:] == (port, False))
-            pulls[wire.node].append((reader, offset + order / 100))
-            pulls[reader].append((wire.node, -offset))
+    """Parts that share no wire lie one under another, the largest first."""
+    digraph = dependencies(checked.graph).subgraph(node_ids)
+    shapes, (left, top) = all_shapes(checked), corner
+    positions: dict[str, Point] = {}
+    for part in sorted(nx.weakly_connected_components(digraph), key=lambda p: (-len(p), min(p))):
+        columns = _columns(nx.DiGraph(digraph.subgraph(part)))
+        tops = _tops(checked, columns, shapes)
+        highest = min(tops[key] for key in part)
+        for index, column in enumerate(columns):
+            positions |= {key: (left + index * COLUMN, top + tops[key] - highest) for key in column}
+        top = max(positions[key][1] + shapes[key].height for key in part) + GAP
+    return placed(checked.graph, positions)
+
+
+def _tops(
+    checked: Checked, columns: list[list[str]], shapes: Mapping[str, Shape]
+) -> dict[str, float]:
+    """Each wire pulls its two sockets level, and keeps a lane free in the columns it passes."""
+    columns = [list(column) for column in columns]
+    column_of = {key: index for index, column in enumerate(columns) for key in column}
+    heights = {key: shapes[key].height for key in column_of}
+    pulls: defaultdict[str, list[tuple[str, float]]] = defaultdict(list)
+
+    def join(left: str, right: str, drop: float) -> None:
+        pulls[left].append((right, drop))
+        pulls[right].append((left, -drop))
+
+    for reader in sorted(column_of):
+        for port, wire in sorted(checked.graph.nodes[reader].wires.items()):
+            if wire.node not in column_of:
+                continue
+            last, y = wire.node, shapes[wire.node].pins[source_socket(checked, wire)].y
+            passed = range(column_of[wire.node] + 1, column_of[reader])
+            for index in passed if len(passed) <= _LONGEST_LANE else ():
+                lane = f"{wire.node}.{index}"  # no id has a dot
+                if lane not in heights:
+                    heights[lane] = 0
+                    columns[index].append(lane)
+                    join(last, lane, -y)
+                last, y = lane, 0
+            join(last, reader, shapes[reader].pins[Socket(reader, port, False)].y - y)
     tops: dict[str, float] = {}
-    for sweep in range(2 * _SWEEPS - 1):
+    for sweep in range(_SWEEPS):
         for column in columns if sweep % 2 else reversed(columns):
             wanted = {
-                key: fmean([tops[n] + by for n, by in pulls[key] if n in tops] or [0])
+                key: fmean([tops[other] + by for other, by in pulls[key] if other in tops] or [0])
                 for key in column
             }
-            tops |= _stacked(wanted, shapes)
-    highest = min(tops.values())
-    positions = {
-        key: (corner[0] + index * COLUMN, corner[1] + tops[key] - highest)
-        for index, column in enumerate(columns)
-        for key in column
-    }
-    return placed(checked.graph, positions)
+            tops |= _stacked(wanted, heights)
+    return tops
 
 
 def _columns(digraph: "nx.DiGraph[str]") -> list[list[str]]:
@@ -119,12 +145,12 @@ def _columns(digraph: "nx.DiGraph[str]") -> list[list[str]]:
     return columns[::-1]
 
 
-def _stacked(wanted: Mapping[str, float], shapes: Mapping[str, Shape]) -> dict[str, float]:
+def _stacked(wanted: Mapping[str, float], heights: Mapping[str, float]) -> dict[str, float]:
     """Tops near the wanted ones, at which no two nodes overlap."""
     tops, free = {}, -float("inf")
-    for key in sorted(wanted, key=lambda key: wanted[key] + shapes[key].height / 2):
+    for key in sorted(wanted, key=lambda key: wanted[key] + heights[key] / 2):
         tops[key] = max(wanted[key], free)
-        free = tops[key] + shapes[key].height + _ROW_GAP
+        free = tops[key] + heights[key] + _ROW_GAP
     drift = fmean(tops[key] - wanted[key] for key in tops)
     return {key: top - drift for key, top in tops.items()}
 

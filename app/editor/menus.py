@@ -15,6 +15,7 @@ from kernelgraph.app.editor.canvas.canvas import Canvas
 from kernelgraph.app.editor.files import commit_typing
 from kernelgraph.app.editor.help import show_shortcuts
 from kernelgraph.app.editor.theme import THEMES, literal_label, theme
+from kernelgraph.app.editor.widgets.popups import MenuKeys
 from kernelgraph.app.examples import example_names
 from kernelgraph.graphs.model.graph import EXAMPLE_PREFIX
 
@@ -110,6 +111,8 @@ class Menus(QObject):
                     holder.addAction(self.actions[name])
                 else:
                     holder.addSeparator()
+        for menu in window.findChildren(QMenu):
+            MenuKeys(menu)
 
     def run_on_canvas(self, run: Callable[[Canvas], object]) -> None:
         commit_typing()

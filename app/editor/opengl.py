@@ -4,9 +4,8 @@ import threading
 
 import moderngl
 from PySide6.QtCore import QCoreApplication, Qt
-from PySide6.QtGui import QGuiApplication, QOffscreenSurface, QOpenGLContext, QSurfaceFormat
+from PySide6.QtGui import QOpenGLContext, QSurfaceFormat
 
-_GL_RENDERER = 0x1F01
 # moderngl hands a new context over through a global.
 _attaching = threading.Lock()
 
@@ -19,7 +18,6 @@ def configure() -> None:
     surface.setProfile(QSurfaceFormat.OpenGLContextProfile.CoreProfile)
     QSurfaceFormat.setDefaultFormat(surface)
     QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
-    QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_DontCreateNativeWidgetSiblings)
 
 
 def can_draw() -> bool:
@@ -28,16 +26,6 @@ def can_draw() -> bool:
     if shared is None or not shared.isValid():
         return False
     return (shared.format().majorVersion(), shared.format().minorVersion()) >= (3, 3)
-
-
-def is_software_on_x11() -> bool:
-    context, surface = QOpenGLContext(), QOffscreenSurface()
-    surface.create()
-    if not (context.create() and context.makeCurrent(surface)):
-        return False
-    renderer = str(context.functions().glGetString(_GL_RENDERER))
-    context.doneCurrent()
-    return "llvmpipe" in renderer and QGuiApplication.platformName() == "xcb"
 
 
 def address_of(name: str) -> int:

@@ -24,7 +24,7 @@ from kernelgraph.app.editor.widgets.labels import label, named
 from kernelgraph.app.examples import example_names, open_graph
 from kernelgraph.graphs.model.graph import EXAMPLE_PREFIX, Graph
 
-_CARD = QSize(180, 120)
+_CARD = QSize(147, 98)
 _LOCATION = Qt.ItemDataRole.UserRole
 
 

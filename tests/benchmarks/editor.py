@@ -31,8 +31,11 @@ from driver import (
     turn_wheel,
     wait_until,
 )
+from kernelgraph.app.editor.canvas.canvas import Canvas
+from kernelgraph.app.editor.document import Document
+from kernelgraph.graphs.model.fileformat import read_graph
 from kernelgraph.graphs.runtime.profile import Activity, now_ms
-from support import chain, node, parameter, texture, write
+from support import chain, node, parameter, save, texture, write
 
 MISSED = []
 
@@ -67,12 +70,13 @@ def frame_time(step, frames=60):
     return (now_ms() - start) / frames
 
 
-def canvas_times(editor, middle, zoom):
-    canvas, view = editor.canvas, editor.canvas.viewport()
+def canvas_times(canvas, middle, zoom):
+    view, item = canvas.viewport(), canvas.model.nodes[middle]
+    canvas.show()
     canvas.fit()
     if zoom:
         canvas.zoom_by(zoom / canvas.zoom)
-        canvas.centre(editor.title(middle))
+        canvas.centre(item.pos())
     spin(200)
 
     def dragging(start, button):
@@ -86,21 +90,26 @@ def canvas_times(editor, middle, zoom):
     return {
         "pan": dragging(centre, MIDDLE),
         "zoom": frame_time(lambda n: turn_wheel(view, centre, 1 if n % 4 in (0, 3) else -1)),
-        "drag": dragging(editor.on_viewport(editor.title(middle)), Qt.LeftButton),
+        "drag": dragging(
+            canvas.viewportTransform().map(item.pos() + QPointF(80, 12)), Qt.LeftButton
+        ),
     }
 
 
 def canvas(editor):
+    """In windows of their own: composing the editor's in software adds a cost that hides growth."""
     graphs = {}
     for count in (100, 1000):
         nodes, middle = lattice(count)
-        graphs[count] = editor.open(nodes).canvas, middle
+        page = Canvas(Document(read_graph(save(editor.folder / "lattice.graph", nodes))))
+        page.resize(editor.window.tabs.size())
+        graphs[count] = page, middle
     for zoom in (1, 0.5, 0.35, 0.2, None):
         rounds = {count: [] for count in graphs}
         for _ in range(3):
             for count, (page, middle) in graphs.items():
-                editor.window.tabs.setCurrentWidget(page)
-                rounds[count].append(canvas_times(editor.settle(), middle, zoom))
+                rounds[count].append(canvas_times(page, middle, zoom))
+                page.hide()
         for gesture in rounds[100][0]:
             few, many = (statistics.median(r[gesture] for r in rounds[n]) for n in graphs)
             where = f"{zoom:.0%}" if zoom else "fit"

@@ -17,7 +17,7 @@ from kernelgraph.app.editor.canvas.viewport import Viewport
 from kernelgraph.app.editor.document import Document
 from kernelgraph.app.editor.widgets.editors import editor_for
 from kernelgraph.app.editor.widgets.pickers import pick_color, pick_image
-from kernelgraph.app.editor.widgets.popups import Popup
+from kernelgraph.app.editor.widgets.popups import MenuKeys, Popup
 from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.diagnostics import EditError
 from kernelgraph.graphs.model.settings import SettingKind
@@ -91,7 +91,7 @@ def open_slot(view: Viewport, slot: Slot) -> None:
     area = slot_area(slot).translated(view.model.nodes[field.node].pos())
     below = view.to_screen(area.bottomLeft())
     if field.kind is SettingKind.CHOICE:
-        menu = QMenu(view)
+        MenuKeys(menu := QMenu(view))
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for text, value in field.options.items():
             action = menu.addAction(text)

@@ -170,6 +170,8 @@ class Preview(Panel):
         glass.picture, glass.readback, glass.can_wipe = picture, document.readback, bool(before)
         self.wipe.setEnabled(bool(before))
         hint = "The picture appears here once a write node has its wire."
+        if faults := [fault for fault in document.outcome.faults if fault.node]:
+            hint = f"No picture yet, because of {faults[0]}"
         glass.message = _NO_OPENGL if self.surface is None else "" if picture else hint
         drawn = picture, copy(self.look), theme.name
         if self.surface and drawn != self._drawn:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import moderngl
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
 from kernelgraph.app.editor import opengl
@@ -20,10 +20,6 @@ from kernelgraph.graphs.runtime.gl_device import MODERNGL_DTYPES
 class Surface(QOpenGLWidget):
     def __init__(self, look: Look) -> None:
         super().__init__()
-        if opengl.is_software_on_x11():
-            # Otherwise OpenGL composes the whole editor at every repaint, for some 20 ms.
-            self.setAttribute(Qt.WidgetAttribute.WA_DontCreateNativeAncestors)
-            self.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
         self.look = look
         self.picture: Picture | None = None
         self.before: Picture | None = None

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import (
     QFrame,
     QHeaderView,
     QLineEdit,
+    QMenu,
     QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
@@ -50,6 +51,19 @@ class ListKeys(QObject):
         if is_press and isinstance(event, QKeyEvent) and event.key() in _LIST_KEYS:
             return QGuiApplication.sendEvent(self._results, event)
         return False
+
+
+class MenuKeys(QObject):
+    """Keeps an open menu's keys from the canvas, which still has the focus."""
+
+    def __init__(self, menu: QMenu) -> None:
+        super().__init__(menu)
+        menu.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if is_offer := event.type() == QEvent.Type.ShortcutOverride:
+            event.accept()
+        return is_offer
 
 
 class SearchPopup(Popup):
