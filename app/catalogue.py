@@ -65,3 +65,16 @@ def help_markdown(definition: NodeDef, heading: str = "###") -> str:
 
 def _default_text(entry: dict[str, Any]) -> str:
     return "" if entry["default"] is None else f"; default {json.dumps(entry['default'])}"
+
+
+def reference_markdown() -> str:
+    """The manual's page of nodes."""
+    lines = [
+        "# Nodes",
+        "",
+        "Made from the nodes' own definitions by `.scripts/write_node_page.py`.",
+    ]
+    for category, definitions in by_category().items():
+        lines += ["", f"## {category}"]
+        lines += [line for definition in definitions for line in ("", help_markdown(definition))]
+    return "\n".join(lines) + "\n"

@@ -168,6 +168,9 @@ def main():
     ]
     for name, ratio, low, high in checks:
         print(f"{name:34} {ratio:6.3f}  {'ok' if low <= ratio <= high else 'MISSED'}")
+    for name, median in wide.items():
+        if name.startswith("torch.compile") and median < 1.8 * wide["torch copy_"]:
+            print(f"Not even a plain copy is 1.8 times as fast as {name}.")
     return int(not all(low <= ratio <= high for _, ratio, low, high in checks))
 
 

@@ -3,6 +3,7 @@
 python tests/benchmarks/generation.py
 """
 
+import gc
 import statistics
 import sys
 import tempfile
@@ -22,21 +23,23 @@ def tree(count):
     return {**nodes, "result": write("n0")}
 
 
-def milliseconds(nodes):
+def milliseconds(*sizes):
+    """The median for each graph. They take turns, so drift hits them alike."""
     with tempfile.TemporaryDirectory() as folder:
-        graph = kg.load(save(Path(folder) / "a.graph", nodes))
-    times = []
-    for _ in range(9):
-        start = time.perf_counter()
-        kg.compile(graph)
-        times.append((time.perf_counter() - start) * 1e3)
-    return statistics.median(times)
+        times = {kg.load(save(Path(folder) / "a.graph", nodes)): [] for nodes in sizes}
+    for _ in range(15):
+        for graph, taken in times.items():
+            gc.collect()
+            start = time.perf_counter()
+            kg.compile(graph)
+            taken.append((time.perf_counter() - start) * 1e3)
+    return map(statistics.median, times.values())
 
 
 def main():
     ratios = []
     for name, make in (("chain", lambda count: chain(count // 10)), ("tree", tree)):
-        small, large = milliseconds(make(500)), milliseconds(make(5000))
+        small, large = milliseconds(make(500), make(5000))
         ratios.append(large / small)
         print(f"{name:6} 500 nodes {small:6.1f} ms, 5,000 nodes {large:6.1f} ms: {ratios[-1]:.1f}x")
     return int(max(ratios) > 15)

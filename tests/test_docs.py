@@ -1,0 +1,43 @@
+import re
+
+import pytest
+
+import kernelgraph as kg
+from kernelgraph.app.catalogue import reference_markdown
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text_of(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    found = re.findall(rf"```{language}\n(.*?)```", text_of(name), re.DOTALL)
+    assert found
+    return found
+
+
+def test_the_page_of_nodes_is_up_to_date():
+    assert text_of("nodes.md") == reference_markdown(), "run .scripts/write_node_page.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_python_page_runs_and_names_all_that_is_public():
+    names = {}
+    for block in blocks("python.md", "python"):
+        exec(block, names)
+    assert names["result"].shape == (480, 640, 4)
+    assert [name for name in kg.__all__ if name not in text_of("python.md")] == []
+
+
+def test_the_format_page_shows_graphs_that_run(tmp_path):
+    for block in blocks("graph-files.md", "json"):
+        (tmp_path / "shown.graph").write_text(block, encoding="utf-8")
+        assert kg.compile(kg.load(tmp_path / "shown.graph")).run()
