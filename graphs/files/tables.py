@@ -11,13 +11,14 @@ from kernelgraph.graphs.diagnostics import FileError, quoted
 from kernelgraph.graphs.files.disk import read_text, write_text
 
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z][A-Z/0]+[!?]?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def read_table(path: Path) -> Array:
     rows, delimiter = _rows(path)
     # Titles and column names hold no number.
-    while rows and not any(_NUMBER.fullmatch(_plain(cell)) for cell in rows[0][1]):
+    while rows and not any(map(_is_value, rows[0][1])):
         rows.pop(0)
     if not rows:
         raise FileError(f"{path}: there are no rows of numbers in it")
@@ -32,6 +33,11 @@ def read_table(path: Path) -> Array:
             if not _NUMBER.fullmatch(_plain(cell)):
                 raise FileError(f"{path}, line {line}: {quoted(cell)} is not a number")
     return np.array([[float(_plain(cell)) for cell in cells] for _, cells in rows])
+
+
+def _is_value(cell: str) -> bool:
+    """A failed formula counts, or its row would pass for a title or a comment."""
+    return bool(_NUMBER.fullmatch(_plain(cell)) or _SPREADSHEET_ERROR.fullmatch(cell))
 
 
 def _plain(cell: str) -> str:
@@ -52,7 +58,7 @@ def _rows(path: Path) -> tuple[list[tuple[int, list[str]]], str]:
             cells = [cell.strip() for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith("#"):
+            if cells and (_is_value(cells[0]) or not cells[0].startswith("#")):
                 rows.append((reader.line_num, cells))
     except csv.Error as error:
         raise FileError(f"{path}, line {reader.line_num}: {error}") from None

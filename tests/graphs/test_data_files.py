@@ -168,3 +168,10 @@ def test_csv_keeps_every_digit(shape, dtype, tmp_path):
         np.loadtxt(tmp_path / "a.csv", dtype, delimiter=",", ndmin=2), values
     )
     np.testing.assert_array_equal(read_data(tmp_path / "a.csv").array.astype(dtype), values)
+
+
+@pytest.mark.parametrize("text", ["1,2\n#DIV/0!,4\n", "x\n#N/A\n1\n", "1;2\n#WERT!;3\n"])
+def test_a_failed_formula_is_no_comment(text, tmp_path):
+    (tmp_path / "sheet.csv").write_text(text)
+    with pytest.raises(kg.FileError, match="line 2: '#"):
+        read_data(tmp_path / "sheet.csv")
