@@ -48,7 +48,7 @@ def _default(port: Port) -> Any:
 
 def help_markdown(definition: NodeDef, heading: str = "###") -> str:
     entry = describe(definition)
-    lines = [f"{heading} `{entry['type']}`", "", entry["description"], ""]
+    lines = [f"{heading} {entry['type']}", "", entry["description"], ""]
     if entry["inputs"]:
         inputs = (
             f"`{port['name']}` ({port['accepts']}{_default_text(port)})" for port in entry["inputs"]

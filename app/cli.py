@@ -74,7 +74,9 @@ def _parser() -> argparse.ArgumentParser:
         added.set_defaults(command=getattr(commands, name))
         if takes_graph:
             added.add_argument("graph", metavar="GRAPH", help="a path, or example:NAME")
-            _repeatable(added, "--set", "parameters", "VALUE", "a parameter: 1.5, true or 1,0,0")
+            _repeatable(
+                added, "--set", "parameters", "VALUE", "a parameter or keyword: 1.5, true or 1,0,0"
+            )
         return added
 
     run = command("run", "compute a graph's outputs", takes_graph=True)

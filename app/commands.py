@@ -12,15 +12,18 @@ import numpy as np
 
 from kernelgraph.app import catalogue
 from kernelgraph.app.compilation import Compilation
+from kernelgraph.app.datafiles import save_stored, write_shader
 from kernelgraph.app.doctor import report, window_problem
 from kernelgraph.app.examples import copy_example, example_names, open_graph
 from kernelgraph.graphs.datatypes import Array
 from kernelgraph.graphs.diagnostics import DataError, DeviceError, unknown
-from kernelgraph.graphs.files.data import check_writable, write_data
+from kernelgraph.graphs.files.data import check_writable
 from kernelgraph.graphs.files.disk import write_text
+from kernelgraph.graphs.ir.resources import Resource, size_text
 from kernelgraph.graphs.model.graph import EXAMPLE_PREFIX
 from kernelgraph.graphs.runtime.binding import Binding, parameter_values
-from kernelgraph.graphs.runtime.job import Job, start_runner
+from kernelgraph.graphs.runtime.elements import column_names, columns
+from kernelgraph.graphs.runtime.job import start_runner
 from kernelgraph.graphs.runtime.profile import chrome_trace, kernel_statistics
 from kernelgraph.nodes import LIBRARY
 
@@ -46,34 +49,45 @@ def edit(options: Namespace) -> int:
 
 def run(options: Namespace) -> None:
     binding = _bind(options)
-    targets = [_split(text, "output", binding.writes) for text in options.outputs]
-    for _, path in targets:
-        check_writable(path)
-    with Job(binding, start_runner(binding, options.backend)) as job:
-        job.step(options.steps)
+    plan = binding.shader.plan
+    outputs = {
+        name: each.resource.updates or each.resource for name, each in plan.program.outputs.items()
+    }
+    targets = [_split(text, "output", outputs) for text in options.outputs]
+    for name, path in targets:
+        check_writable(path, outputs[name].noun)
+    with closing(start_runner(binding, options.backend)) as runner:
+        runner.step(options.steps, plan.step)
         for name, path in targets:
-            write_data(path, job.read(name))
-        if not targets:
-            for name, (write, (width, height)) in binding.writes.items():
-                print(f"{name}: {width}x{height} {write.format}, on {job.backend}")
-                print(_summary(job.read(name)))
+            save_stored(path, outputs[name], runner.read(outputs[name]).result())
+        for name, resource in () if targets else outputs.items():
+            stored = runner.read(resource).result()
+            held = binding.footprints[resource].format or resource.element
+            size = (
+                (stored.size // stored.shape[-1],) if resource.is_buffer else stored.shape[-2::-1]
+            )
+            print(f"{_cell(name)}: {size_text(size)} {_cell(held)}, on {runner.backend}")
+            print(_summary(resource, stored))
 
 
-def _summary(pixels: Array) -> str:
-    rows = [["channel", "min", "mean", "max", "not finite"]]
-    for letter, channel in zip("rgba", np.moveaxis(np.atleast_3d(pixels), 2, 0), strict=False):
-        finite = channel[np.isfinite(channel)]
+def _summary(resource: Resource, stored: Array) -> str:
+    parts = zip("rgba", np.moveaxis(stored, -1, 0), strict=False)
+    if resource.is_buffer:
+        parts = zip(column_names(resource.element), columns(stored, resource.element), strict=True)
+    rows = [["part" if resource.is_buffer else "channel", "min", "mean", "max", "not finite"]]
+    for name, values in parts:
+        finite = values[np.isfinite(values)]
         figures = ["-"] * 3
         if finite.size:
             figures = [str(finite.min()), f"{finite.mean(dtype=np.float64):.6g}", str(finite.max())]
-        rows.append([letter, *figures, str(channel.size - finite.size)])
+        rows.append([_cell(name), *figures, str(values.size - finite.size)])
     return _table(rows, indent="  ")
 
 
 def export(options: Namespace) -> None:
     source = Compilation(open_graph(options.graph)).source(dict(options.parameters))
     if options.output:
-        write_text(options.output, source)
+        write_shader(options.output, source)
     else:
         sys.stdout.write(source)
 
@@ -132,7 +146,7 @@ def examples(options: Namespace) -> None:
             print(path)
         return
     for name in example_names():
-        print(f"{name:<12}{open_graph(EXAMPLE_PREFIX + name).name}")
+        print(f"{name:<16}{open_graph(EXAMPLE_PREFIX + name).name}")
 
 
 def doctor(options: Namespace) -> int:
@@ -145,8 +159,9 @@ def _bind(options: Namespace) -> Binding:
     compilation = Compilation(open_graph(options.graph))
     program = compilation.shader.plan.program
     parameters = dict(options.parameters)
-    parameter_values(program, parameters)  # --set is for parameters alone
-    files = dict(_split(text, "image input", program.images) for text in options.inputs)
+    # --set is not for inputs.
+    parameter_values(program, {n: v for n, v in parameters.items() if n not in program.keywords})
+    files = dict(_split(text, "input", program.inputs) for text in options.inputs)
     return compilation.bind(files | parameters)
 
 

@@ -4,100 +4,115 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from kernelgraph.app.datafiles import load_contents
 from kernelgraph.app.examples import locate
 from kernelgraph.graphs.compiler.check import check
 from kernelgraph.graphs.compiler.glsl import Shader, emit
 from kernelgraph.graphs.compiler.pipeline import build_shader, check_without_data
+from kernelgraph.graphs.datatypes import TYPES, Scalar, to_numbers
 from kernelgraph.graphs.diagnostics import (
     DataError,
     Diagnostic,
     FileError,
     GraphError,
     NodeError,
-    quoted,
     unknown,
 )
-from kernelgraph.graphs.files.data import read_data
-from kernelgraph.graphs.formats import Format
-from kernelgraph.graphs.ir.program import ImageInput
+from kernelgraph.graphs.ir.program import Program
+from kernelgraph.graphs.ir.resources import Resource
 from kernelgraph.graphs.model.graph import Graph
 from kernelgraph.graphs.model.nodedef import Library
-from kernelgraph.graphs.runtime.binding import (
-    Binding,
-    about_input,
-    bind,
-    needed_images,
-    parameter_values,
-)
-from kernelgraph.graphs.runtime.pixels import Image, to_image
+from kernelgraph.graphs.runtime.binding import Binding, about_input, bind, holding, parameter_values
+from kernelgraph.graphs.runtime.contents import Contents, Holding, to_contents
 from kernelgraph.nodes import LIBRARY
 
-ImageLoader = Callable[[Path, Format | None], Image]
-
-
-def load_image(path: Path, declared: Format | None) -> Image:
-    data = read_data(path)
-    try:
-        return to_image(data.array, declared, data.color_space)
-    except NodeError as error:
-        raise FileError(f"{path}: {error}") from None
+Loader = Callable[[Path, Holding], Contents]
 
 
 class Compilation:
-    """A graph's shader, and its variants for integer data."""
+    """A graph's shader, and its variants for keywords and for integer data."""
 
     def __init__(self, graph: Graph, live: bool = False, library: Library = LIBRARY) -> None:
         self.graph = graph
-        self.shader = build_shader(check_without_data(graph, library), live)
-        self._library = library
+        self._checked = check_without_data(graph, library)
+        self.shader = build_shader(self._checked, live)
         self._live = live
-        self._variants = [self.shader]
+        self._variants = {_key(self.shader.plan.program): self.shader}
 
-    def source(self, parameters: Mapping[str, object]) -> str:
-        """The shader's text, with these parameter values in its header."""
-        plan = self.shader.plan
+    def __reduce__(self) -> tuple[type, tuple[Graph, bool]]:
+        return Compilation, (self.graph, self._live)
+
+    def source(self, settings: Mapping[str, object]) -> str:
+        """The variant for these keywords, with these parameter values in its header."""
+        keywords, parameters = self._split(settings)
+        plan = self._variant(keywords, {}).plan
         return emit(plan, parameter_values(plan.program, parameters)).text
 
-    def bind(self, given: Mapping[str, object], load: ImageLoader = load_image) -> Binding:
-        """`given` has arrays or paths for images, and numbers for parameters."""
+    def bind(self, given: Mapping[str, object], load: Loader = load_contents) -> Binding:
+        """`given` has arrays or paths for inputs, and numbers for parameters and keywords."""
         program = self.shader.plan.program
+        names = [*program.inputs, *program.parameters, *program.keywords]
         for name in given:
-            if name not in program.images and name not in program.uniforms:
-                names = [*program.images, *program.parameters]
+            if name not in names:
                 raise DataError(unknown("input or parameter", str(name), names))
-        values = parameter_values(
-            program, {name: value for name, value in given.items() if name not in program.images}
+        keywords, parameters = self._split(
+            {n: v for n, v in given.items() if n not in program.inputs}
         )
-        images = {
-            image.name: self._image(image, given.get(image.name), load)
-            for image in needed_images(self.shader)
+        fetched: dict[str, Contents | None] = {}
+
+        def bound(shader: Shader) -> Binding:
+            def fetch(source: Resource) -> Contents | None:
+                if source.name not in fetched:
+                    wanted = holding(shader.plan.program, source)
+                    fetched[source.name] = self._contents(source, wanted, given, load)
+                return fetched[source.name]
+
+            return bind(shader, fetch, parameter_values(shader.plan.program, parameters))
+
+        binding = bound(self._variant(keywords, {}))
+        scalars = {
+            name: each.format.scalar for name, each in fetched.items() if each and each.format
         }
-        return bind(self._variant(images), images, values)
+        shader = self._variant(keywords, scalars)
+        return binding if shader is binding.shader else bound(shader)
 
-    def _image(self, image: ImageInput, given: object, load: ImageLoader) -> Image:
-        if isinstance(given, str | os.PathLike):
-            path = Path(given)
-        elif given is not None:
-            with about_input(image.name):
-                return to_image(given, image.format)
-        elif image.path:
-            path = locate(self.graph, image.path)
+    def _split(self, settings: Mapping[str, object]) -> tuple[dict[str, bool], dict[str, object]]:
+        """The keywords, and the rest."""
+        keywords = dict(self.shader.plan.program.keywords)
+        for name in keywords.keys() & settings.keys():
+            with about_input(name):
+                keywords[name] = bool(TYPES["bool"].array(to_numbers(settings[name]))[0])
+        return keywords, {name: value for name, value in settings.items() if name not in keywords}
+
+    def _contents(
+        self, source: Resource, wanted: Holding, given: Mapping[str, object], load: Loader
+    ) -> Contents | None:
+        data = given.get(source.name)
+        if isinstance(data, str | os.PathLike):
+            path = Path(data)
+        elif source.name in given:
+            with about_input(source.name):
+                if data is None:
+                    raise NodeError("expected an array or a path, not None")
+                return to_contents(data, wanted)
+        elif source.path:
+            path = locate(self.graph, source.path)
         else:
-            message = f"it has no image; set its path, or give the input {quoted(image.name)}"
-            raise GraphError(Diagnostic(image.node, message))
+            return None
         try:
-            return load(path, image.format)
+            return load(path, wanted)
         except FileError as error:
-            raise GraphError(Diagnostic(image.node, str(error))) from None
+            raise GraphError(Diagnostic(source.node, str(error))) from None
 
-    def _variant(self, images: Mapping[str, Image]) -> Shader:
-        scalars = {name: image.format.scalar for name, image in images.items()}
-        for shader in self._variants:
-            declared = shader.plan.program.images
-            if all(declared[name].scalar is scalar for name, scalar in scalars.items()):
-                return shader
-        assumed = {name: image.scalar for name, image in self.shader.plan.program.images.items()}
-        self._variants.append(
-            build_shader(check(self.graph, self._library, assumed | scalars), self._live)
-        )
-        return self._variants[-1]
+    def _variant(self, keywords: Mapping[str, bool], scalars: Mapping[str, Scalar]) -> Shader:
+        assumed = {name: each.scalar for name, each in self.shader.plan.program.inputs.items()}
+        key = frozenset(keywords.items()), frozenset({**assumed, **scalars}.items())
+        if key not in self._variants:
+            checked = check(self.graph, self._checked.library, {**assumed, **scalars})
+            self._variants[key] = build_shader(checked, self._live, keywords)
+        return self._variants[key]
+
+
+def _key(program: Program) -> object:
+    scalars = ((name, source.scalar) for name, source in program.inputs.items())
+    return frozenset(program.keywords.items()), frozenset(scalars)

@@ -39,6 +39,8 @@ class Kernel:
 
     name: str
     outputs: tuple[str, ...]
+    # Why it is not part of another kernel. The first has no reason to give.
+    reason: str = ""
 
 
 class Program:
@@ -55,15 +57,22 @@ class Program:
     @property
     def kernels(self) -> list[Kernel]:
         """The dispatches of one step, in order."""
+        plan = self._compilation.shader.plan
+        outputs = plan.program.outputs.values()
+        makers = {resource: kernel for kernel in plan.step for resource in kernel.written}
         return [
-            Kernel(kernel.name, tuple(write.name for write in kernel.writes))
-            for kernel in self._compilation.shader.plan.kernels
+            Kernel(
+                kernel.name,
+                tuple(o.name for o in outputs if makers[o.resource] is kernel),
+                kernel.reason,
+            )
+            for kernel in plan.step
         ]
 
     def bind(
         self, inputs: Mapping[str, object] | None = None, *, backend: str | None = None
     ) -> Job:
-        """Puts the data on a backend: arrays or file paths for images, numbers for parameters."""
+        """Puts the data on a backend: arrays or file paths for inputs, and numbers for the rest."""
         if not isinstance(inputs, Mapping | None):
             raise DataError(f"inputs are given by name in a dict, not as {type(inputs).__name__}")
         binding = self._compilation.bind(inputs or {})
@@ -80,7 +89,7 @@ class Program:
         steps = step_count(steps, least=1)
         with self.bind(inputs, backend=backend) as job:
             job.step(steps)
-            return {name: job.read(name) for kernel in self.kernels for name in kernel.outputs}
+            return {name: job.read(name) for name in self._compilation.shader.plan.program.outputs}
 
 
 def load(path: str | os.PathLike[str]) -> Graph:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from kernelgraph.graphs.diagnostics import NodeError, quoted
 
 Array: TypeAlias = NDArray[Any]
-Size: TypeAlias = tuple[int, int]
+# A length, (width, height) or (width, height, depth).
+Size: TypeAlias = tuple[int, ...]
 # The components of a constant as a file spells them, before they have a type.
 Numbers: TypeAlias = tuple[bool | int | float, ...]
 
@@ -87,7 +88,6 @@ TYPES = {
     for scalar in (Scalar.FLOAT, Scalar.INT, Scalar.UINT, Scalar.BOOL)
     for value_type in (ValueType(scalar, size) for size in (1, 2, 3, 4))
 }
-IVEC2 = TYPES["ivec2"]
 
 
 def to_numbers(value: object) -> Numbers:

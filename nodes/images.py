@@ -3,36 +3,36 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple
 
-from kernelgraph.graphs.datatypes import Scalar
+from kernelgraph.graphs.datatypes import Scalar, Size, ValueType
 from kernelgraph.graphs.formats import COLOR_SPACES, FORMATS
 from kernelgraph.graphs.ir import ops
+from kernelgraph.graphs.ir.access import EDGES, load, size_of
 from kernelgraph.graphs.ir.expr import Expr, apply
-from kernelgraph.graphs.ir.functions import EDGES, image_size, join, read_at
-from kernelgraph.graphs.ir.program import SizeRule
-from kernelgraph.graphs.model.nodedef import Anything, node
+from kernelgraph.graphs.ir.functions import join
+from kernelgraph.graphs.ir.resources import Resource, Role, SizeRule
+from kernelgraph.graphs.ir.values import Value
+from kernelgraph.graphs.model.nodedef import node
 from kernelgraph.graphs.model.ports import Accepts
 from kernelgraph.graphs.model.scope import Scope
 from kernelgraph.graphs.model.settings import choice, file_path, size_rule, text
+from kernelgraph.graphs.model.storing import write_image
+from kernelgraph.nodes.dispatch import GROUP_SIZE, KERNEL, launch
 
 _ROUNDING = {"8": ops.ROUND_TO_8_BITS, "16f": ops.ROUND_TO_HALF}
 
 
 class Texture(NamedTuple):
-    color: Expr
+    color: Value
     size: Expr
 
 
-class Position(NamedTuple):
-    pixel: Expr
-    uv: Expr
-    size: Expr
-
-
-@node("Image", "image", "photo", "picture", "load", "file")
+@node("Image", "image", "photo", "picture", "load", "file", "volume")
 def texture_input(
     scope: Scope,
     *,
     name: str | None = text("What callers call it; by default the node's id."),
+    dimensions: str = choice("A volume is 3D.", ("2D", "3D"), "2D", on_node=False),
+    size: SizeRule | None = size_rule("With no file and no data, it is zeros of this size."),
     path: str | None = file_path("An image, .npy or CSV file, relative to the graph."),
     format: str | None = choice(
         "How it is held; by default as the data is.", FORMATS, on_node=False
@@ -42,14 +42,21 @@ def texture_input(
         "A label for display; by default the file's.", COLOR_SPACES, on_node=False
     ),
 ) -> Texture:
-    """An image, from a file or from the caller.
+    """An image or a volume: from a file, from the caller, or empty.
 
     Pixels arrive as stored: 8 and 16 bits as 0..1, grey copied to RGB, missing alpha 1. Alpha is
     straight, except in EXR files, which stay premultiplied.
     """
     image_format = FORMATS[format] if format else None
-    color = scope.image(name, image_format, path or "", edge, color_space)
-    return Texture(color, image_size(scope.builder, color.attr))
+    name = name or scope.node
+    scalar = image_format.scalar if image_format else scope.image_scalars.get(name, Scalar.FLOAT)
+    rank, element = int(dimensions[0]), ValueType(scalar, 4)
+    about: dict[str, Any] = {"path": path or "", "edge": edge, "color_space": color_space}
+    image = Resource(
+        name, scope.node, Role.INPUT, rank, element, False, image_format, size, **about
+    )
+    image = scope.declare(image)
+    return Texture(load(scope.builder, image), size_of(scope.builder, image))
 
 
 def _writable(settings: Mapping[str, Any]) -> Accepts:
@@ -67,8 +74,10 @@ def write(
     color_space: str | None = choice(
         "A label for display; by default the input's.", COLOR_SPACES, on_node=False
     ),
+    kernel: str | None = KERNEL,
+    group_size: Size | None = GROUP_SIZE,
 ) -> None:
-    """An output image.
+    """An output image, or with three sides a volume. Named as an input, it updates that in place.
 
     A scalar goes to every colour channel, a missing alpha is 1, and components that the format
     lacks are dropped. 8-bit formats clamp to 0..1 and round to nearest.
@@ -81,25 +90,12 @@ def write(
         value = join(value, value, value, 1)
     elif value.type.size < 4:
         value = join(value, *(0, 1)[value.type.size - 2 :])
-    scope.write(name, value, image_format, size, color_space)
-
-
-@node("Image", "uv", "coordinates", "pixel", "texcoord", "resolution")
-def position(scope: Scope) -> Position:
-    """Where the pixel is, in whatever reads this node. The origin is top left.
-
-    `pixel` counts whole pixels, and `uv` is the pixel's centre as 0..1.
-    """
-    pixel, size = scope.builder.pixel, scope.builder.extent
-    return Position(pixel, (pixel.cast(Scalar.FLOAT) + 0.5) / size.cast(Scalar.FLOAT), size)
-
-
-@node("Image", "fetch", "lookup", "neighbour", "offset", "texel")
-def sample(
-    value: Anything,
-    pixel: Annotated[Expr, Accepts((Scalar.INT,), 2)],
-    *,
-    edge: str = choice("What lies outside the image.", EDGES, "clamp"),
-) -> Expr:
-    """The value that a wire has at another pixel. `mirror` repeats the edge pixel."""
-    return read_at(value, pixel, edge)
+    write_image(
+        scope,
+        name or scope.node,
+        value,
+        image_format,
+        size,
+        color_space,
+        launch(kernel, group_size, None),
+    )

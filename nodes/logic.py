@@ -1,18 +1,24 @@
 """Comparing, choosing and converting."""
 
+from functools import partial
+
 from kernelgraph.graphs.datatypes import Scalar
+from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir import functions, ops
 from kernelgraph.graphs.ir.expr import Expr, apply
-from kernelgraph.graphs.model.nodedef import Anything, Bool, Float, Number, default, node
+from kernelgraph.graphs.ir.values import Bundle, Value, partwise
+from kernelgraph.graphs.model.nodedef import Anything, AnyValue, Bool, Float, Number, default, node
 from kernelgraph.graphs.model.settings import choice
 
 
 @node("Logic", "if", "switch", "where", "ternary", "choose")
 def select(
-    condition: Bool = default(True), then: Anything = default(1), else_: Anything = default(0)
-) -> Expr:
+    condition: Bool = default(True), then: AnyValue = default(1), else_: AnyValue = default(0)
+) -> Value:
     """One of two values, for each component. The other, even a NaN, has no effect."""
-    return functions.select(condition, then, else_)
+    if isinstance(then, Bundle) and condition.type.size > 1:
+        raise NodeError(f"one {then.type} or the other is chosen by a bool, not a {condition.type}")
+    return partwise(partial(functions.select, condition), then, else_)
 
 
 @node("Logic", "cast", "to int", "to float")

@@ -5,9 +5,10 @@ from typing import NamedTuple
 from kernelgraph.graphs.datatypes import TYPES, Numbers, ValueType, natural_type
 from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir.expr import Expr
-from kernelgraph.graphs.model.nodedef import Anything, node
+from kernelgraph.graphs.ir.values import Value
+from kernelgraph.graphs.model.nodedef import AnyValue, default, node
 from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice, limit, rgba, text, typed_value
+from kernelgraph.graphs.model.settings import choice, flag, limit, rgba, text, typed_value
 
 
 class Color(NamedTuple):
@@ -23,7 +24,7 @@ def _stated(type_name: str | None, value: Numbers) -> ValueType:
 def constant(
     scope: Scope,
     *,
-    type: str | None = choice("By default float, with as many components as the value.", TYPES),
+    type: str | None = choice("By default float or bool, with the value's components.", TYPES),
     value: Numbers = typed_value("One number fills a vector."),
 ) -> Expr:
     """A fixed value of a stated type. The exported shader has it as a literal."""
@@ -35,7 +36,7 @@ def parameter(
     scope: Scope,
     *,
     name: str | None = text("What callers call it; by default the node's id."),
-    type: str | None = choice("By default float, with as many components as the default.", TYPES),
+    type: str | None = choice("By default float or bool, with the default's components.", TYPES),
     default: Numbers = typed_value("The value when the caller gives none."),
     min: Numbers | None = limit("Where its slider starts."),
     max: Numbers | None = limit("Where its slider ends."),
@@ -44,6 +45,25 @@ def parameter(
     if min and max and any(low > high for low, high in zip(min, max, strict=False)):
         raise NodeError("its min is above its max")
     return scope.parameter(name, _stated(type, default), default)
+
+
+_ON, _OFF = default(True), default(False)
+
+
+@node("Value", "define", "variant", "static switch", "ifdef")
+def keyword(
+    scope: Scope,
+    on: AnyValue = _ON,
+    off: AnyValue = _OFF,
+    *,
+    name: str | None = text("What callers call it; by default the node's id."),
+    default: bool = flag("Whether it is on when the caller does not say."),
+) -> Value:
+    """A switch that is set when compiling. The other side is not in the shader at all.
+
+    Callers set it as they do a parameter, and each variant is compiled once.
+    """
+    return on if scope.keyword(name, default) else off
 
 
 @node("Value", "colour", "rgb", "rgba", "swatch")
@@ -56,6 +76,6 @@ def color(
 
 
 @node("Value", "knot", "elbow", "redirect")
-def reroute(value: Anything) -> Expr:
+def reroute(value: AnyValue) -> Value:
     """Passes its input on, so that a wire can take another way. It costs nothing."""
     return value

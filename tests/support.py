@@ -142,3 +142,18 @@ def chain_in_numpy(x, repeats=2):
         x = np.maximum((x * 1.1 + 0.02)[..., [2, 1, 0, 3]], 0.05)
         x = np.clip(np.sqrt(np.abs(1 - x * x)) * 0.9, 0, 1)
     return x
+
+
+def buffer(type="float", **settings):
+    return node("buffer_input", {"type": type, **settings})
+
+
+def write_buffer(value, **settings):
+    return node("write_buffer", settings, value=value)
+
+
+def validate_all(program):
+    """Every kernel, for OpenGL and for Vulkan."""
+    for index in range(max(1, program.source.count("#if KERNEL"))):
+        for flags in (("-l",), ("-V",)):
+            validate(program.source, f"-DKERNEL={index}", *flags)

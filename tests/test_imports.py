@@ -8,7 +8,14 @@ from support import ROOT
 
 # Each may import itself and those before it.
 LAYERS = [
-    *("graphs.diagnostics", "graphs.datatypes", "graphs.formats", "graphs.files", "graphs.ir"),
+    *(
+        "graphs.diagnostics",
+        "graphs.datatypes",
+        "graphs.composites",
+        "graphs.formats",
+        "graphs.files",
+        "graphs.ir",
+    ),
     *("graphs.model", "nodes", "graphs.compiler", "graphs.runtime", "app", "app.editor"),
 ]
 

@@ -18,7 +18,7 @@ from kernelgraph.graphs.model.graph import Comment, Graph
 GAP = 44
 COLUMN = WIDTH + GAP
 COMMENT_HEADER = 30
-_ROW_GAP = 24
+_ROW_GAP = 28
 _MARGIN = 20
 _SWEEPS = 7
 _LONGEST_LANE = 12
@@ -70,14 +70,26 @@ def tidied(checked: Checked, node_ids: Collection[str]) -> Graph:
     """Lays the nodes out from left to right. Comments follow the nodes that they frame."""
     if not node_ids:
         return checked.graph
-    before = node_boxes(checked)
-    graph = _laid_out(checked, node_ids, _union([before[key] for key in node_ids])[:2])
-    after = node_boxes(replace(checked, graph=graph))
+    boxes = node_boxes(checked)
+    graph = _laid_out(checked, node_ids, _union([boxes[key] for key in node_ids])[:2])
+    return _refitted(checked, graph, node_ids)
+
+
+def _refitted(checked: Checked, graph: Graph, moved_ids: Collection[str]) -> Graph:
+    """Each comment around the nodes that it framed, with the same margins."""
+    if not graph.comments:
+        return graph
+    before, after = node_boxes(checked), node_boxes(replace(checked, graph=graph))
     for key, comment in graph.comments.items():
         inside = _framed(comment, before)
-        if not inside.isdisjoint(node_ids):
-            refitted = _around(comment, [after[node_id] for node_id in inside])
-            graph = graph.with_comments({key: refitted})
+        if not inside.isdisjoint(moved_ids):
+            old, new = (_union([boxes[each] for each in inside]) for boxes in (before, after))
+            frame = _box(comment.pos, *comment.size)
+            left, top, right, bottom = (f + n - o for f, n, o in zip(frame, new, old, strict=True))
+            fitted = replace(
+                comment, pos=snapped(left, top), size=snapped(right - left, bottom - top)
+            )
+            graph = graph.with_comments({key: fitted})
     return graph
 
 
@@ -216,9 +228,11 @@ def free_spot(checked: Checked, node_id: str) -> Graph:
     return placed(checked.graph, {node_id: box[:2]})
 
 
-def make_room(graph: Graph, left: str, right: str) -> Graph:
-    """Pushes `right`, and all that it feeds, until it stands a column after `left`."""
+def make_room(checked: Checked, left: str, right: str) -> Graph:
+    """Pushes `right`, and all that it feeds, a column past `left`. Frames keep their nodes."""
+    graph = checked.graph
     lack = position(graph.nodes[left])[0] + COLUMN - position(graph.nodes[right])[0]
     if lack <= GAP / 2:
         return graph
-    return moved(graph, Selection(frozenset(graph.downstream([right]) - {left})), (lack, 0))
+    pushed = graph.downstream([right]) - {left}
+    return _refitted(checked, moved(graph, Selection(frozenset(pushed)), (lack, 0)), pushed)

@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 
+from kernelgraph.app.editing import structs
 from kernelgraph.app.editing.edits import (
     Point,
     follow_names,
@@ -22,7 +23,7 @@ def excerpt(graph: Graph, selection: Selection, keep_inputs: bool = False) -> Gr
     part = removed(graph, Selection.everything(graph) ^ selection)
     if keep_inputs:
         part = part.with_nodes({key: graph.nodes[key] for key in selection.nodes})
-    return replace(part, name="", unknown_keys={})
+    return replace(part, name="", unknown_keys={}, structs=structs.used_by(part))
 
 
 def to_text(part: Graph) -> str:
@@ -63,6 +64,7 @@ def corner(part: Graph) -> Point:
 
 def paste(graph: Graph, part: Graph, at: Point) -> tuple[Graph, Selection]:
     """Adds the part with its top left corner at a point. Ids and names that clash get new ones."""
+    graph, part = structs.merged(graph, part)
     x, y = corner(part)
     part = moved(part, Selection.everything(part), (at[0] - x, at[1] - y))
     taken = {*graph.nodes, *(outside_name(*entry) for entry in graph.nodes.items())}

@@ -91,13 +91,15 @@ def renamed(graph: Graph, old: str, new: str) -> Graph:
 
 
 def follow_names(graph: Graph, names: Mapping[str, str]) -> Graph:
-    """Keeps each `size` setting on the input or parameter that it follows, by its new name."""
+    """Keeps each size on the input or parameter that it follows, by its new name."""
     changed = {}
     for node_id, node in graph.nodes.items():
-        size = node.settings.get("size")
-        for key in ("input", "parameter") if isinstance(size, dict) else ():
-            if isinstance(size, dict) and isinstance(size.get(key), str) and size[key] in names:
-                changed[node_id] = node.with_settings(size={**size, key: names[size[key]]})
+        for setting, rule in node.settings.items():
+            for key in ("input", "parameter") if isinstance(rule, dict) else ():
+                if isinstance(rule.get(key), str) and rule[key] in names:
+                    node = changed[node_id] = node.with_settings(
+                        **{setting: {**rule, key: names[rule[key]]}}
+                    )
     return graph.with_nodes(changed)
 
 
@@ -112,6 +114,7 @@ def placeholder_input(graph: Graph) -> str | None:
         node_id
         for node_id, node in graph.nodes.items()
         if node.type == "texture_input"
+        and "size" not in node.settings
         and str(node.settings.get("path") or EXAMPLE_PREFIX).startswith(EXAMPLE_PREFIX)
     ]
     return waiting[0] if len(waiting) == 1 else None

@@ -54,7 +54,7 @@ class Field:
             port = definition.inputs.get(self.name)
             return input_field(self.node, node, port) if port else None
         fields = setting_fields(self.node, node, definition)
-        return next((field for field in fields if field.setting is self.setting), None)
+        return next((field for field in fields if field.name == self.name), None)
 
     def with_component(self, index: int, typed: Numbers) -> Any:
         """The value after typing into one component. Several numbers replace them all."""
@@ -90,11 +90,13 @@ def setting_fields(node_id: str, node: Node, definition: NodeDef) -> list[Field]
     fields = []
     for name, setting in definition.settings.items():
         value = node.settings.get(name, setting.default)
-        scalar, size = Scalar.FLOAT, None
+        whole = {SettingKind.FLAG: Scalar.BOOL, SettingKind.COUNTS: Scalar.INT}
+        scalar, size = whole.get(setting.kind, Scalar.FLOAT), None
         if setting.kind is SettingKind.VALUE:
             stated = TYPES.get(str(node.settings.get("type")))
             scalar, size = (stated.scalar, stated.size) if stated else (_scalar_of(value), None)
-        fields.append(Field(node_id, name, setting.kind, value, setting, scalar, size))
+        kind = SettingKind.VALUE if setting.kind is SettingKind.FLAG else setting.kind
+        fields.append(Field(node_id, name, kind, value, setting, scalar, size))
     return fields
 
 

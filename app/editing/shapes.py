@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kernelgraph.app.editing.fields import Field, input_field, setting_fields
 from kernelgraph.graphs.compiler.check import Checked
-from kernelgraph.graphs.datatypes import ValueType
+from kernelgraph.graphs.composites import WireType
 from kernelgraph.graphs.model.graph import Wire
 from kernelgraph.graphs.model.settings import SettingKind
 
@@ -31,7 +31,7 @@ class Pin:
 
     socket: Socket
     y: float
-    type: ValueType | None
+    type: WireType | None
     # Whether its row shows its name and type. A field in that row shows the name instead.
     labelled: bool = True
 
@@ -75,7 +75,7 @@ def all_shapes(checked: Checked) -> dict[str, Shape]:
     return {key: shape_of(checked, key, strays.get(key, ())) for key in checked.graph.nodes}
 
 
-def socket_type(checked: Checked, socket: Socket) -> ValueType | None:
+def socket_type(checked: Checked, socket: Socket) -> WireType | None:
     typed = checked.nodes.get(socket.node)
     if socket.is_output:
         return typed.outputs.get(socket.port) if typed else None
@@ -87,7 +87,7 @@ def socket_type(checked: Checked, socket: Socket) -> ValueType | None:
 
 def shape_of(checked: Checked, node_id: str, strays: Iterable[str] = ()) -> Shape:
     node = checked.graph.nodes[node_id]
-    definition = checked.library.get(node.type)
+    definition = checked.definition(node)
     ports = definition.inputs if definition else {}
     declared = definition.outputs if definition else ()
     outputs = [Socket(node_id, name, True) for name in dict.fromkeys([*declared, *strays])]

@@ -16,6 +16,7 @@ from kernelgraph.graphs.compiler.check import (
     parse_settings,
     port_types,
 )
+from kernelgraph.graphs.composites import WireType
 from kernelgraph.graphs.datatypes import TYPES, Scalar, ValueType, to_numbers
 from kernelgraph.graphs.diagnostics import EditError, NodeError, quoted
 from kernelgraph.graphs.model.graph import Graph, Node, Wire
@@ -36,9 +37,9 @@ def recheck(checked: Checked, graph: Graph) -> Checked:
     return check(graph, checked.library, checked.image_scalars)
 
 
-def find_route(checked: Checked, offered: ValueType | None, node: Node, port: str) -> Route:
+def find_route(checked: Checked, offered: WireType | None, node: Node, port: str) -> Route:
     """Raises an EditError with the reason if there is none."""
-    definition = checked.library.get(node.type)
+    definition = checked.definition(node)
     if offered is None or definition is None or port not in definition.inputs:
         return Route()
     try:
@@ -84,6 +85,8 @@ def _give_way(
     ports = definition.inputs.values()
     if any(port.name not in given and not port.optional for port in ports):
         return ()
+    if definition.fitter:
+        return ()  # its other ports change with the wire
     spare = [
         port.name for port in ports if port.optional and isinstance(others.get(port.name), tuple)
     ]
@@ -102,14 +105,19 @@ def _give_way(
     raise EditError(refusals[0])
 
 
-def _nearest_types(offered: ValueType) -> Iterator[ValueType]:
+def _nearest_types(offered: WireType) -> Iterator[WireType]:
+    if not isinstance(offered, ValueType):
+        yield offered
+        return
     sizes = sorted(range(2, 5), key=lambda size: abs(size - offered.size))
     scalars = dict.fromkeys((offered.scalar, Scalar.INT, Scalar.UINT, Scalar.FLOAT, Scalar.BOOL))
     for size in [*sizes, 1] if offered.size > 1 else [1]:
         yield from (ValueType(scalar, size) for scalar in scalars)
 
 
-def _conversions(offered: ValueType, wanted: ValueType) -> Iterator[Node]:
+def _conversions(offered: WireType, wanted: WireType) -> Iterator[Node]:
+    if not (isinstance(offered, ValueType) and isinstance(wanted, ValueType)):
+        return
     if wanted.size < offered.size:
         letters = "rgba" if offered == TYPES["vec4"] and wanted.size != 2 else "xyzw"
         yield Node("swizzle", {"pattern": letters[: wanted.size]})
@@ -147,8 +155,8 @@ def loop_ends(graph: Graph, socket: Socket) -> set[str]:
 
 
 def wire_from(checked: Checked, source: Socket) -> Wire:
-    definition = checked.library.get(checked.graph.nodes[source.node].type)
-    is_only = definition is not None and definition.outputs == (source.port,)
+    definition = checked.definition(checked.graph.nodes[source.node])
+    is_only = definition is not None and definition.outputs == ("out",) == (source.port,)
     return Wire(source.node, None if is_only else source.port)
 
 
@@ -167,7 +175,8 @@ def connect(checked: Checked, one: Socket, other: Socket) -> Graph:
         x, y = position(graph.nodes[target.node])
         at = max(x - COLUMN, position(graph.nodes[wire.node])[0] + COLUMN), y
         graph, added = add_node(graph, conversion.with_input(first_input, wire), at)
-        graph = free_spot(recheck(checked, make_room(graph, added, target.node)), added)
+        graph = make_room(recheck(checked, graph), added, target.node)
+        graph = free_spot(recheck(checked, graph), added)
         wire = Wire(added)
     return graph.with_input(target.node, target.port, wire)
 
@@ -175,7 +184,7 @@ def connect(checked: Checked, one: Socket, other: Socket) -> Graph:
 def best_socket(checked: Checked, loose: Socket, node_id: str) -> Socket:
     """Where a wire from `loose` goes on a node: a free socket that fits, as nearly as can be."""
     node = checked.graph.nodes[node_id]
-    definition = checked.library.get(node.type)
+    definition = checked.definition(node)
     ports = (definition.inputs if loose.is_output else definition.outputs) if definition else ()
     costs, refusals = {}, []
     for port in ports:
@@ -197,9 +206,9 @@ def would_fit(checked: Checked, loose: Socket, definition: NodeDef) -> bool:
     node = new_node(definition)
     if loose.is_output:
         offered = socket_type(checked, loose)
-        trials = [(offered, node, port) for port in definition.inputs]
+        trials = [(offered, node, port) for port in (checked.definition(node) or definition).inputs]
     else:
-        types: list[ValueType | None] = [None] * len(definition.outputs)
+        types: list[WireType | None] = [None] * len(definition.outputs)
         with suppress(NodeError):
             typed = check_node(checked, "", node)
             # A type that the user has yet to choose could be any.
@@ -219,7 +228,9 @@ def insert_on_wire(checked: Checked, node_id: str, target: Socket) -> Graph:
     graph = connect(checked, source, best_socket(checked, source, node_id))
     checked = recheck(checked, graph)
     graph = connect(checked, best_socket(checked, target, node_id), target)
-    return make_room(make_room(graph, source.node, node_id), node_id, target.node)
+    for left, right in ((source.node, node_id), (node_id, target.node)):
+        graph = make_room(recheck(checked, graph), left, right)
+    return graph
 
 
 def disconnect(graph: Graph, targets: Iterable[Socket]) -> Graph:
@@ -261,7 +272,7 @@ def _beyond(checked: Checked, wire: Wire, gone: Collection[str]) -> Wire | None:
         if not wires:
             return None
         types = {port: checked.wire_type(wires[port]) or TYPES["float"] for port in sorted(wires)}
-        definition = checked.library.get(checked.graph.nodes[wire.node].type)
+        definition = checked.definition(checked.graph.nodes[wire.node])
         ordered = {p: types[p] for p in (definition.inputs if definition else ()) if p in types}
         wire = wires[main_input(ordered or types)]
         if wire.node not in gone:

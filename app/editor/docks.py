@@ -6,11 +6,13 @@ from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabWidget
 from kernelgraph.app.editor.document import Document
 from kernelgraph.app.editor.panels.histogram import Histogram
 from kernelgraph.app.editor.panels.inspector import Inspector
+from kernelgraph.app.editor.panels.kernels import Kernels
 from kernelgraph.app.editor.panels.palette import Palette
 from kernelgraph.app.editor.panels.panel import Panel
 from kernelgraph.app.editor.panels.parameters import Parameters
 from kernelgraph.app.editor.panels.problems import Problems
 from kernelgraph.app.editor.panels.source import Source
+from kernelgraph.app.editor.panels.structs import Structs
 from kernelgraph.app.editor.panels.timeline import Timeline
 from kernelgraph.app.editor.preview.panel import Preview
 
@@ -29,12 +31,17 @@ class Docks(QObject):
         self.timeline = Timeline(document)
         self.source = Source(document)
         self.problems = Problems(document)
+        self.structs = Structs(document)
+        self.kernels = Kernels(document)
         # Each list is one stack of tabs.
         self._stacks: list[tuple[Qt.DockWidgetArea, list[Panel]]] = [
             (_Area.LeftDockWidgetArea, [self.palette]),
             (_Area.RightDockWidgetArea, [self.preview]),
-            (_Area.RightDockWidgetArea, [self.inspector, self.parameters, self.histogram]),
-            (_Area.BottomDockWidgetArea, [self.timeline, self.source, self.problems]),
+            (
+                _Area.RightDockWidgetArea,
+                [self.inspector, self.parameters, self.structs, self.histogram],
+            ),
+            (_Area.BottomDockWidgetArea, [self.timeline, self.source, self.problems, self.kernels]),
         ]
         self.of: dict[Panel, QDockWidget] = {}
         self._is_rearranging = False
@@ -71,7 +78,7 @@ class Docks(QObject):
         widths = [max(160, round(width * 0.11)), max(400, round(width * 0.3))]
         window.resizeDocks(sides, widths, Qt.Orientation.Horizontal)
         stacked = [self.of[panel] for panel in (self.preview, self.inspector, self.timeline)]
-        heights = [round(height * share) for share in (0.54, 0.34, 0.17)]
+        heights = [round(height * share) for share in (0.54, 0.34, 0.2)]
         window.resizeDocks(stacked, heights, Qt.Orientation.Vertical)
 
     def set_rearranging(self, is_rearranging: bool) -> None:

@@ -14,7 +14,7 @@ from kernelgraph.app.editing.fields import Field
 from kernelgraph.app.editing.selection import Selection
 from kernelgraph.app.editor.engine.results import Outcome, Picture
 from kernelgraph.app.editor.engine.statistics import Readback
-from kernelgraph.app.editor.engine.storage import Stamp
+from kernelgraph.app.editor.engine.storage import Stamp, stamp
 from kernelgraph.graphs.compiler.check import Checked, check
 from kernelgraph.graphs.compiler.glsl import Shader
 from kernelgraph.graphs.datatypes import Scalar
@@ -92,6 +92,7 @@ class Document(QObject):
     def __init__(self, graph: Graph, path: Path | None = None) -> None:
         super().__init__()
         self.path = path
+        self.stamp = stamp(path) if path else None
         self._scalars: Mapping[str, Scalar] = {}
         checked = check(graph, LIBRARY)
         self.checked: Checked = replace(checked, graph=with_positions(checked))
@@ -186,7 +187,7 @@ class Document(QObject):
 
     def save(self, path: Path) -> None:
         write_graph(self.graph, path)
-        self.path = path.absolute()
+        self.path, self.stamp = path.absolute(), stamp(path)
         self.checked = replace(self.checked, graph=self.graph.moved_to(self.path.parent))
         self.history.setClean()
         self.changed.emit()
@@ -215,7 +216,9 @@ class Document(QObject):
 
     def show_outcome(self, outcome: Outcome) -> None:
         had_faults, self.outcome = self.outcome.faults, outcome
-        if outcome.picture:
+        if not self.graph.nodes:
+            self.last_good, self.readback = Outcome(), None
+        elif outcome.picture:
             self.last_good, self.readback = outcome, None
             self.runs.append(outcome.spans)
         retyped = outcome.image_scalars != self._scalars

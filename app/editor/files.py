@@ -5,28 +5,23 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings, Qt, Signal
-from PySide6.QtWidgets import QApplication, QLineEdit, QMessageBox
+from PySide6.QtWidgets import QMessageBox
 
 from kernelgraph.app.compilation import Compilation
+from kernelgraph.app.datafiles import write_shader
 from kernelgraph.app.editor.canvas.canvas import Canvas
 from kernelgraph.app.editor.document import Document
 from kernelgraph.app.editor.engine.engine import Engine
+from kernelgraph.app.editor.engine.storage import stamp
 from kernelgraph.app.editor.tabs import Tabs
 from kernelgraph.app.editor.widgets.pickers import ask_to_open, ask_to_save, name_filter
 from kernelgraph.app.examples import open_graph
-from kernelgraph.graphs.diagnostics import Error
-from kernelgraph.graphs.files.data import WRITABLE
-from kernelgraph.graphs.files.disk import write_text
+from kernelgraph.graphs.diagnostics import Error, FileError
+from kernelgraph.graphs.files.data import writable_suffixes
 from kernelgraph.graphs.model.graph import EXAMPLE_PREFIX, Graph
 
 _RECENT_FILES = 10
 _Answer = QMessageBox.StandardButton
-
-
-def commit_typing() -> None:
-    """Applies what is still being typed in a field, so that a save or an export has it."""
-    if isinstance(line := QApplication.focusWidget(), QLineEdit):
-        line.editingFinished.emit()
 
 
 class Files(QObject):
@@ -62,10 +57,9 @@ class Files(QObject):
     def open(self, location: str | Path) -> None:
         """Takes a path, or `example:NAME`. A file that is open already comes to the front."""
         path = None if str(location).startswith(EXAMPLE_PREFIX) else Path(location).absolute()
-        for canvas in self._tabs.canvases:
-            if path and canvas.document.path and canvas.document.path.resolve() == path.resolve():
-                self._tabs.setCurrentWidget(canvas)
-                return
+        if path and (canvas := self._canvas_of(path)):
+            self._tabs.setCurrentWidget(canvas)
+            return
         try:
             self._tabs.open(Document(open_graph(str(location)), path))
         except Error as error:
@@ -81,6 +75,8 @@ class Files(QObject):
         return path is not None and self.save_to(document, path)
 
     def save_to(self, document: Document, path: Path) -> bool:
+        if not self._may_replace(document, path):
+            return False
         try:
             document.save(path)
         except Error as error:
@@ -89,21 +85,41 @@ class Files(QObject):
         self._remember(path.absolute())
         return True
 
+    def _may_replace(self, document: Document, path: Path) -> bool:
+        if (canvas := self._canvas_of(path)) and canvas.document is not document:
+            self._complain("The graph was not saved.", FileError(f"{path} is open in another tab"))
+            return False
+        if canvas is None or stamp(path) in (document.stamp, None):
+            return True
+        text = f"{path.name} has changed on disk since it was opened. Replace it?"
+        box = self._message(QMessageBox.Icon.Warning, text)
+        box.setStandardButtons(_Answer.Save | _Answer.Cancel)
+        box.setDefaultButton(_Answer.Cancel)
+        return box.exec() == _Answer.Save
+
+    def _canvas_of(self, path: Path) -> Canvas | None:
+        saved = ((canvas, canvas.document.path) for canvas in self._tabs.canvases)
+        return next(
+            (canvas for canvas, own in saved if own and own.resolve() == path.resolve()), None
+        )
+
     def export_shader(self, document: Document) -> None:
         try:
             source = Compilation(document.graph).source({})
             kinds = {".comp": "GLSL compute shader", ".glsl": "GLSL"}
             if path := self._ask(document, "Export Shader", kinds):
-                write_text(path, source)
+                write_shader(path, source)
                 document.told.emit(f"Exported {path}", False)
         except Error as error:
             self._complain("The shader was not exported.", error)
 
     def export_image(self, document: Document) -> None:
         # A PNG would clip what a float or integer picture holds.
-        storage = document.picture.format.storage if document.picture else "8"
+        picture = document.picture
+        suffixes = writable_suffixes(picture.noun if picture else "image")
+        storage = picture.format.storage if picture and picture.format else "8"
         first = {"8": ".png", "16f": ".exr", "32f": ".exr"}.get(storage, ".npy")
-        kinds = {suffix: suffix[1:].upper() for suffix in (first, *WRITABLE)}
+        kinds = {each: each[1:].upper() for each in (first, *suffixes) if each in suffixes}
         if path := self._ask(document, "Export Image", kinds):
             self._engine.export_image(document, path, partial(self._exported, document, path))
 

@@ -62,8 +62,8 @@ def _open(parent: QWidget, title: str, width: int, height: int) -> QTextBrowser:
 def show_node_help(parent: QWidget, node_type: str) -> None:
     definition = LIBRARY[node_type]
     also = f"\n\nAlso found as: {', '.join(f'`{word}`' for word in definition.synonyms)}"
-    text = help_markdown(definition, "##") + also * bool(definition.synonyms)
-    _open(parent, f"Help: {node_type}", 560, 380).setMarkdown(text)
+    text = help_markdown(definition, "#") + also * bool(definition.synonyms)
+    _open(parent, f"Help: {node_type}", 560, 320).setMarkdown(text)
 
 
 def show_shortcuts(parent: QWidget, menus: dict[str, Iterable[QAction]]) -> None:

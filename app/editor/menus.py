@@ -12,10 +12,10 @@ from PySide6.QtWidgets import QMenu
 from kernelgraph.app.catalogue import by_category
 from kernelgraph.app.editor.canvas import commands
 from kernelgraph.app.editor.canvas.canvas import Canvas
-from kernelgraph.app.editor.files import commit_typing
 from kernelgraph.app.editor.help import show_shortcuts
 from kernelgraph.app.editor.theme import THEMES, literal_label, theme
 from kernelgraph.app.editor.widgets.popups import MenuKeys
+from kernelgraph.app.editor.widgets.text_boxes import commit_typing
 from kernelgraph.app.examples import example_names
 from kernelgraph.graphs.model.graph import EXAMPLE_PREFIX
 
@@ -174,6 +174,7 @@ class Menus(QObject):
         histories = self._window.histories
         add.adopt(histories.createUndoAction(self, "&Undo"), "Undo", "Ctrl+Z", "undo")
         add.adopt(histories.createRedoAction(self, "&Redo"), "Redo", "Ctrl+Shift+Z Ctrl+Y", "redo")
+        self._window.addActions(add.menu.actions())
         add.gap()
         add.on_selection("Cu&t", commands.cut, "Ctrl+X", "content-cut")
         add.on_selection("&Copy", commands.copy, "Ctrl+C", "content-copy")
@@ -235,9 +236,8 @@ class Menus(QObject):
         add.always("Go to &Canvas", window.focus_canvas, "Ctrl+0 F6")
         go_to = add.within("&Go to Panel")
         for number, (panel, dock) in enumerate(docks.of.items(), 1):
-            go_to.always(
-                f"Go to {dock.objectName()}", partial(docks.go_to, panel), f"Ctrl+{number}"
-            )
+            keys = f"Ctrl+{number}" if number < 10 else "Ctrl+K"
+            go_to.always(f"Go to {dock.objectName()}", partial(docks.go_to, panel), keys)
         add.always("&Next Tab", partial(window.tabs.step, 1), "Ctrl+Tab Ctrl+PgDown")
         add.always("Previous Ta&b", partial(window.tabs.step, -1), "Ctrl+Shift+Tab Ctrl+PgUp")
         add.gap()

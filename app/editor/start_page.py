@@ -56,7 +56,7 @@ class StartPage(QWidget):
         column.setContentsMargins(24, 18, 24, 10)
         column.addLayout(top)
         column.addWidget(label("Wire a graph, see it live, and export its shader.", "dim", True))
-        for title, shelf, share in (("Examples", self.examples, 5), ("Recent", self.recent, 2)):
+        for title, shelf, share in (("Examples", self.examples, 9), ("Recent", self.recent, 2)):
             column.addWidget(label(title, "heading"))
             column.addWidget(shelf, share)
             shelf.setMinimumHeight(30)

@@ -11,7 +11,8 @@ from PySide6.QtGui import QAction, QColor, QFont, QFontDatabase, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 from kernelgraph.app.examples import RESOURCES
-from kernelgraph.graphs.datatypes import Scalar, ValueType
+from kernelgraph.graphs.composites import Composite, WireType
+from kernelgraph.graphs.datatypes import Scalar
 
 _FOLDER = RESOURCES / "theme"
 THEMES = ("dark", "light")
@@ -44,9 +45,11 @@ class Theme(QObject):
         color.setAlpha(alpha)
         return color
 
-    def of_type(self, value_type: ValueType | None) -> QColor:
+    def of_type(self, value_type: WireType | None) -> QColor:
         if value_type is None:
             return self["dim"]
+        if isinstance(value_type, Composite):
+            return self[f"type_{value_type.kind}"]
         is_float = value_type.scalar is Scalar.FLOAT
         return self[f"type_{value_type if is_float else value_type.scalar.value}"]
 

@@ -16,12 +16,13 @@ from kernelgraph.app.editor.canvas.canvas import Canvas, dropped_files, is_graph
 from kernelgraph.app.editor.docks import Docks
 from kernelgraph.app.editor.document import Document
 from kernelgraph.app.editor.engine.engine import Engine
-from kernelgraph.app.editor.files import Files, commit_typing
+from kernelgraph.app.editor.files import Files
 from kernelgraph.app.editor.help import show_node_help
 from kernelgraph.app.editor.menus import Menus
 from kernelgraph.app.editor.start_page import StartPage
 from kernelgraph.app.editor.tabs import Tabs
 from kernelgraph.app.editor.theme import THEMES, theme
+from kernelgraph.app.editor.widgets.text_boxes import commit_typing
 from kernelgraph.app.examples import RESOURCES
 from kernelgraph.graphs.model.graph import Graph
 from kernelgraph.nodes import LIBRARY

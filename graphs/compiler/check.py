@@ -6,9 +6,11 @@ from functools import lru_cache
 from typing import Any
 
 from kernelgraph.graphs.compiler.order import sort_nodes
-from kernelgraph.graphs.datatypes import Numbers, Scalar, ValueType, to_numbers
+from kernelgraph.graphs.composites import Composite, WireType, leaves
+from kernelgraph.graphs.datatypes import Numbers, Scalar, to_numbers
 from kernelgraph.graphs.diagnostics import Diagnostic, NodeError, quoted, suggestion, unknown
 from kernelgraph.graphs.ir.expr import Form
+from kernelgraph.graphs.ir.values import assemble
 from kernelgraph.graphs.model.graph import Graph, Node, Wire
 from kernelgraph.graphs.model.nodedef import Library, NodeDef
 from kernelgraph.graphs.model.ports import Given, infer
@@ -24,8 +26,8 @@ class TypedNode:
     definition: NodeDef
     settings: Mapping[str, Any]
     constants: Mapping[str, Numbers]
-    inputs: Mapping[str, ValueType]
-    outputs: Mapping[str, ValueType]
+    inputs: Mapping[str, WireType]
+    outputs: Mapping[str, WireType]
     # For a muted node, the input that stands in for its first output.
     bypass: str | None = None
 
@@ -39,17 +41,31 @@ class Checked:
     nodes: dict[str, TypedNode] = field(default_factory=dict)
     diagnostics: list[Diagnostic] = field(default_factory=list)
 
+    def definition(self, node: Node) -> NodeDef | None:
+        """Its definition, with the ports that its settings and wires give it, as far as known."""
+        definition = self.library.get(node.type)
+        if definition is None:
+            return None
+        definition = definition.knowing(self.graph.structs)
+        if definition.fitter is None:
+            return definition
+        wires = {port: kind for port, wire in node.wires.items() if (kind := self.wire_type(wire))}
+        try:
+            return definition.fitted(parse_settings(definition, node), wires)
+        except NodeError:
+            return definition
+
     def output_port(self, wire: Wire) -> str | None:
         """The output that a wire leaves, if its node is known to have it."""
         source = self.graph.nodes.get(wire.node)
-        definition = self.library.get(source.type) if source else None
+        definition = self.definition(source) if source else None
         if definition is None or not definition.outputs:
             return None
         if wire.port is None:
             return definition.outputs[0]
         return wire.port if wire.port in definition.outputs else None
 
-    def wire_type(self, wire: Wire) -> ValueType | None:
+    def wire_type(self, wire: Wire) -> WireType | None:
         typed = self.nodes.get(wire.node)
         return typed.outputs.get(wire.port or next(iter(typed.outputs), "")) if typed else None
 
@@ -59,7 +75,7 @@ class Checked:
         return [
             node_id
             for node_id, node in self.graph.nodes.items()
-            if node.type in self.library and not self.library[node.type].outputs and not node.muted
+            if node.type in self.library and self.library[node.type].is_sink and not node.muted
         ]
 
 
@@ -82,7 +98,7 @@ def check(
 
 def check_node(checked: Checked, node_id: str, node: Node) -> TypedNode | None:
     """Types one node, given those before it. None if something that feeds it has a fault."""
-    definition = checked.library.get(node.type)
+    definition = checked.definition(node)
     if definition is None:
         hint = suggestion(node.type, checked.library)
         for candidate in checked.library.values():
@@ -107,7 +123,7 @@ def check_node(checked: Checked, node_id: str, node: Node) -> TypedNode | None:
 
 def parse_settings(definition: NodeDef, node: Node) -> dict[str, Any]:
     for name in node.settings:
-        if name in definition.inputs:
+        if name in definition.inputs and name not in definition.settings:
             raise NodeError(f'{quoted(name)} belongs under "inputs", not "settings"')
         if name not in definition.settings:
             raise NodeError(unknown("setting", name, definition.settings))
@@ -123,7 +139,7 @@ def parse_settings(definition: NodeDef, node: Node) -> dict[str, Any]:
 
 def _given_inputs(checked: Checked, definition: NodeDef, node: Node) -> dict[str, Given] | None:
     for name in node.inputs:
-        if name in definition.settings:
+        if name in definition.settings and name not in definition.inputs:
             raise NodeError(f'{quoted(name)} belongs under "settings", not "inputs"')
         if name not in definition.inputs:
             raise NodeError(unknown("input", name, definition.inputs))
@@ -163,7 +179,7 @@ def _explain_wire(checked: Checked, wire: Wire) -> None:
 def _bypassed(
     definition: NodeDef, settings: Mapping[str, Any], given: Mapping[str, Given]
 ) -> TypedNode:
-    wires = {name: value for name, value in given.items() if isinstance(value, ValueType)}
+    wires = {name: value for name, value in given.items() if not isinstance(value, tuple)}
     if not wires or not definition.outputs:
         return TypedNode(definition, settings, {}, {}, {})
     port = main_input(wires)
@@ -173,9 +189,13 @@ def _bypassed(
     )
 
 
-def main_input(wires: Mapping[str, ValueType]) -> str:
+def main_input(wires: Mapping[str, WireType]) -> str:
     """The wire that stands in for a muted or dissolved node: the first of its widest."""
-    return max(wires, key=lambda name: (wires[name].scalar is not Scalar.BOOL, wires[name].size))
+    return max(wires, key=lambda name: _width(wires[name]))
+
+
+def _width(kind: WireType) -> tuple[bool, int]:
+    return (True, 5) if isinstance(kind, Composite) else (kind.scalar is not Scalar.BOOL, kind.size)
 
 
 def port_types(
@@ -183,7 +203,7 @@ def port_types(
     settings: Mapping[str, Any],
     given: Mapping[str, Given],
     image_scalar: Scalar | None = None,
-) -> tuple[dict[str, ValueType], dict[str, ValueType]]:
+) -> tuple[dict[str, WireType], dict[str, WireType]]:
     """The input and output types. The definition is the rule: it is run on stand-ins."""
     spelling = repr((settings, given))
     return _port_types(
@@ -198,13 +218,22 @@ def _port_types(
     settings: tuple[tuple[str, Hashable], ...],
     image_scalar: Scalar | None,
     spelling: str,  # keeps true and 1 apart in the cache
-) -> tuple[dict[str, ValueType], dict[str, ValueType]]:
+) -> tuple[dict[str, WireType], dict[str, WireType]]:
     named = dict(settings)
+    definition = definition.fitted(named, dict(given))
     accepts = {name: definition.inputs[name].accepts_with(named) for name, _ in given}
     inputs = infer(accepts, dict(given))
-    scope = Scope({str(named.get("name") or ""): image_scalar} if image_scalar else {})
+    scalars = {str(named.get("name") or ""): image_scalar} if image_scalar else {}
+    scope = Scope(scalars, is_trial=True)
     stand_ins = {
-        name: scope.builder.make(Form.UNIFORM, kind, attr=name) for name, kind in inputs.items()
+        name: assemble(
+            kind,
+            (
+                scope.builder.make(Form.UNIFORM, leaf.type, attr=(name, leaf))
+                for leaf in leaves(kind)
+            ),
+        )
+        for name, kind in inputs.items()
     }
     outputs = definition.build(scope, stand_ins, named)
     return inputs, {name: value.type for name, value in outputs.items()}

@@ -1,15 +1,17 @@
 """Writes a Plan as one GLSL 4.30 compute shader."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from kernelgraph.graphs.compiler.declarations import FLOAT_ATOMICS, Line, Structs, declare, lines_of
+from kernelgraph.graphs.compiler.entry import indented, main_function
 from kernelgraph.graphs.compiler.header import header
 from kernelgraph.graphs.compiler.names import Names, is_legal
-from kernelgraph.graphs.compiler.schedule import Kernel, Plan
-from kernelgraph.graphs.compiler.statements import Body, Globals, Line
-from kernelgraph.graphs.datatypes import Array
+from kernelgraph.graphs.compiler.plan import Kernel, Plan
+from kernelgraph.graphs.compiler.statements import PLACES, Body, Globals
+from kernelgraph.graphs.datatypes import TYPES, Array, Scalar
 from kernelgraph.graphs.ir.expr import Expr, Form
-from kernelgraph.graphs.ir.program import UniformKey
+from kernelgraph.graphs.ir.program import Mode, UniformKey
 
 _BLANK = Line("")
 _FIRST_KERNEL = "\n#define KERNEL 0\n"
@@ -32,9 +34,15 @@ def emit(plan: Plan, values: Mapping[UniformKey, Array]) -> Shader:
     names = Names()
     uniforms = _uniform_names(plan, names)
     lines = [Line("#version 430"), *header(plan, uniforms, values), _BLANK]
+    stores = [store for kernel in plan.kernels for store in kernel.stores]
+    if any(store.mode is Mode.ADD and store.target.scalar is Scalar.FLOAT for store in stores):
+        lines += lines_of(f"#ifdef {FLOAT_ATOMICS}\n#extension {FLOAT_ATOMICS} : enable\n#endif")
+        lines.append(_BLANK)
     several = len(plan.kernels) > 1
     if several:
         lines += [Line("#ifndef KERNEL"), Line(_FIRST_KERNEL.strip()), Line("#endif"), _BLANK]
+    structs = Structs(plan.resources, names)
+    lines += structs.lines()
     if plan.block.members:
         lines.append(Line(f"layout(std140, binding = {plan.block_binding}) uniform Parameters {{"))
         lines += [
@@ -43,7 +51,7 @@ def emit(plan: Plan, values: Mapping[UniformKey, Array]) -> Shader:
         ]
         lines += [Line("};"), _BLANK]
     for index, kernel in enumerate(plan.kernels):
-        section = _kernel(plan, kernel, Names(names), uniforms)
+        section = _kernel(plan, kernel, Names(names), uniforms, structs)
         if several:
             section = [Line(f"#if KERNEL == {index}"), *section, Line("#endif"), _BLANK]
         lines += section
@@ -66,75 +74,31 @@ def _uniform_names(plan: Plan, names: Names) -> dict[UniformKey, str]:
 
 
 def _kernel(
-    plan: Plan, kernel: Kernel, names: Names, uniforms: Mapping[UniformKey, str]
+    plan: Plan, kernel: Kernel, names: Names, uniforms: Mapping[UniformKey, str], structs: Structs
 ) -> list[Line]:
-    width, height = kernel.group_size
-    lines = [Line(f"layout(local_size_x = {width}, local_size_y = {height}) in;")]
-    targets = [names.take(write.name, "output", "image") for write in kernel.writes]
-    images = {image.name: names.take(image.name, "input", "texture") for image in kernel.images}
-    for binding, (write, target) in enumerate(zip(kernel.writes, targets, strict=True)):
-        text = (
-            f"layout(binding = {binding}, {write.format}) "
-            f"uniform restrict writeonly {write.format.scalar.prefix}image2D {target};"
-        )
-        lines.append(Line(text, frozenset({write.node})))
-    for binding, image in enumerate(kernel.images, len(targets)):
-        sampler = f"{image.scalar.prefix}sampler2D {images[image.name]}"
-        lines.append(
-            Line(f"layout(binding = {binding}) uniform {sampler};", frozenset({image.node}))
-        )
-
-    shared = Globals(plan.program, names, uniforms, images)
-    sampled = dict.fromkeys(expr.attr for expr in kernel.expressions if expr.op is Form.READ)
-    for wire in sampled:
+    shared = Globals(plan.program, names, uniforms, declare(kernel, structs, names))
+    reads = (expr for expr in kernel.expressions if expr.op is Form.READ)
+    sampled = dict.fromkeys((expr.attr, expr.args[0].type.size) for expr in reads)
+    for wire, rank in sampled:
         label = plan.program.labels.get(wire, ("", "value"))
-        shared.functions[wire] = names.take(*label, "at")
-    functions = [line for wire in sampled for line in (*_function(shared, wire), _BLANK)]
-    main = _main(shared, kernel, targets)
+        shared.functions[wire, rank] = names.take(*label, "at")
+    functions = [line for each in sampled for line in (*_function(shared, *each), _BLANK)]
+    main = main_function(shared, kernel)
     helpers = [
         line
         for source, users in shared.helpers.items()
-        for line in (*(Line(text, frozenset(users)) for text in source.split("\n")), _BLANK)
+        for line in (*lines_of(source, users), _BLANK)
     ]
-    return [*lines, _BLANK, *helpers, *functions, *main]
+    return [*shared.declared.lines, _BLANK, *helpers, *functions, *main]
 
 
-def _function(shared: Globals, wire: Expr) -> list[Line]:
-    """A wire that is read at other pixels."""
-    body = Body(shared, [wire])
-    result = body.code(wire)
-    arguments = "ivec2 pixel, ivec2 size" if wire.reach.extent else "ivec2 pixel"
+def _function(shared: Globals, wire: Expr, rank: int) -> list[Line]:
+    """A wire that is read at other places."""
+    body = Body(shared, [wire], rank)
+    result, kind = body.code(wire), TYPES["int"].sized(rank)
+    arguments = f"{kind} {PLACES[rank]}" + f", {kind} size" * wire.reach.needs_extent(rank)
     return [
-        Line(f"{wire.type} {shared.functions[wire]}({arguments}) {{"),
-        *_indented([*body.lines, Line(f"return {result.text};", result.nodes)]),
+        Line(f"{wire.type} {shared.functions[wire, rank]}({arguments}) {{"),
+        *indented([*body.lines, Line(f"return {result.text};", result.nodes)]),
         Line("}"),
     ]
-
-
-def _main(shared: Globals, kernel: Kernel, targets: list[str]) -> list[Line]:
-    body = Body(shared, [write.value for write in kernel.writes])
-    work = [Line("if (any(greaterThanEqual(pixel, size))) return;"), _BLANK, *body.lines]
-    for write, target in zip(kernel.writes, targets, strict=True):
-        value = body.code(write.value)
-        work.append(Line(f"imageStore({target}, pixel, {value.text});", value.nodes | {write.node}))
-
-    builder = kernel.writes[0].value.builder
-    pixel_nodes = frozenset(shared.program.origins.get(builder.pixel, ()))
-    if kernel.rows_per_thread == 1:
-        work.insert(0, Line("ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);", pixel_nodes))
-    else:
-        corner = "gl_WorkGroupID.xy * uvec2({}, {})".format(*kernel.tile)
-        pixel = f"ivec2 pixel = ivec2({corner} + gl_LocalInvocationID.xy) + ivec2(0, row);"
-        work = [
-            Line(f"// {kernel.rows_per_thread} pixels a thread keep narrow formats at full speed."),
-            Line(f"for (int row = 0; row < {kernel.tile[1]}; row += {kernel.group_size[1]}) {{"),
-            *_indented([Line(pixel, pixel_nodes), *work]),
-            Line("}"),
-        ]
-    size_nodes = frozenset(shared.program.origins.get(builder.extent, ()))
-    size = Line(f"ivec2 size = imageSize({targets[0]});", size_nodes)
-    return [Line("void main() {"), *_indented([size, *work]), Line("}")]
-
-
-def _indented(lines: Iterable[Line]) -> list[Line]:
-    return [Line(f"    {line.text}" if line.text else "", line.nodes) for line in lines]

@@ -3,16 +3,20 @@
 import json
 from collections.abc import Mapping
 
-from kernelgraph.graphs.compiler.schedule import Kernel, Plan
-from kernelgraph.graphs.compiler.statements import Line, literal
+from kernelgraph.graphs.compiler.declarations import Line
+from kernelgraph.graphs.compiler.plan import MAX_GROUPS, Kernel, Plan
+from kernelgraph.graphs.compiler.statements import literal
+from kernelgraph.graphs.composites import Composite, stride
 from kernelgraph.graphs.datatypes import Array
-from kernelgraph.graphs.ir.program import (
+from kernelgraph.graphs.ir.program import UniformKey
+from kernelgraph.graphs.ir.resources import (
     FixedSize,
     ParameterSize,
+    Resource,
+    Role,
     ScaledSize,
     SharedSize,
     SizeRule,
-    UniformKey,
 )
 
 
@@ -26,6 +30,21 @@ def header(
         lines.append(
             Line(f"It holds {len(plan.kernels)} kernels: compile it once for each value of KERNEL.")
         )
+    if any(kernel.needs or kernel.helpers or kernel.is_setup for kernel in plan.kernels):
+        lines.append(Line("Dispatch them in this order, with a memory barrier after each."))
+    if any(not each.is_buffer and each.role is Role.INPUT for each in plan.resources):
+        lines.append(Line("Set each texture's filters to NEAREST, or OpenGL may read it as black."))
+    for name, is_on in sorted(plan.program.keywords.items()):
+        lines.append(
+            Line(f"This is the variant with keyword {_quoted(name)} {'on' if is_on else 'off'}.")
+        )
+    for resource in sorted(plan.swapped):
+        lines.append(Line(f"{_quoted(resource.name)} has two copies: swap them after each step."))
+    for output in plan.program.outputs.values():
+        if output.resource.role is Role.SCRATCH:
+            lines.append(
+                Line(f"Output {_quoted(output.name)} is buffer {_quoted(output.resource.name)}.")
+            )
     for index, kernel in enumerate(plan.kernels):
         number = f" (KERNEL {index})" if several else ""
         lines += [Line(""), Line(f"Kernel {_quoted(kernel.name)}{number}"), *_kernel(kernel)]
@@ -35,6 +54,8 @@ def header(
     for uniform, offset in plan.block.members:
         name = uniform_names[uniform.key]
         text = f"  offset {offset:<3} {uniform.type} {name}"
+        if uniform.follows:
+            text += f": set it to {size_rule_text(uniform.follows)}"
         # Numbers that are only adjustable while editing stay out, so that the text stays put.
         if isinstance(uniform.key, str):
             if uniform.key in values:
@@ -46,39 +67,64 @@ def header(
 
 
 def _kernel(kernel: Kernel) -> list[Line]:
-    bindings = [
-        (f"image    {_quoted(write.name)}: written, {write.format}", write.node)
-        for write in kernel.writes
-    ] + [
-        (
-            f"texture  {_quoted(image.name)}: read, "
-            f"{image.format or f'any {image.scalar.value} RGBA format'}",
-            image.node,
-        )
-        for image in kernel.images
+    lines = [
+        Line(f"  binding {binding:<2} {_resource(kernel, resource)}", frozenset({resource.node}))
+        for binding, resource in enumerate(kernel.resources)
     ]
-    width, height = kernel.tile
-    groups = f"ceil(width / {width}) x ceil(height / {height}) x 1"
+    lines.append(Line(f"  size       {size_rule_text(kernel.size)}"))
+    lines.append(Line(f"  dispatch   {_dispatch(kernel)}"))
+    if kernel.reason:
+        lines.append(Line(f"  why apart  {_quoted(kernel.reason)[1:-1]}."))
+    return lines
+
+
+def _resource(kernel: Kernel, resource: Resource) -> str:
+    is_written = resource in kernel.written
+    use = (
+        "read and written"
+        if resource in kernel.in_place.values()
+        else "written"
+        if is_written
+        else "read"
+    )
+    name = _quoted(resource.name)
+    if not resource.is_buffer:
+        held = resource.format or f"any {resource.scalar.value} RGBA format"
+        kind, depth = "image  " if is_written else "texture", "3D, " * (resource.rank == 3)
+        return f"{kind}  {name}: {use}, {depth}{held}"
+    element = resource.element
+    kind = _quoted(element.name) if isinstance(element, Composite) else str(element)
+    text = f"buffer   {name}: {use}, {kind} at a stride of {4 * stride(element)} bytes"
+    if is_written and resource.size and resource.size != kernel.size:
+        text += f", sized {size_rule_text(resource.size)}"
+    return text + (f", filled up to {_quoted(resource.counter.name)}" if resource.counter else "")
+
+
+def _dispatch(kernel: Kernel) -> str:
+    if kernel.indirect:
+        return f"indirectly, from buffer {_quoted(kernel.indirect.name)}"
+    known = ""
     if isinstance(kernel.size, FixedSize):
-        groups += " = {} x {} x {}".format(*kernel.groups(kernel.size.size))
-    return [
-        *(
-            Line(f"  binding {binding:<2} {text}", frozenset({node}))
-            for binding, (text, node) in enumerate(bindings)
-        ),
-        Line(f"  size       {_size(kernel.size)}"),
-        Line(f"  dispatch   {groups} work groups"),
-    ]
+        known = " = {} x {} x {}".format(*kernel.groups(kernel.size.size))
+    if kernel.size.rank > 1:
+        sides = zip(("width", "height", "depth"), kernel.tile, strict=False)
+        counts = [*(f"ceil({side} / {tile})" for side, tile in sides), "1"][:3]
+        return f"{' x '.join(counts)}{known} work groups"
+    if across := kernel.groups_across:
+        return f"{across} x ceil(length / {across * kernel.tile[0]}) x 1{known} work groups"
+    folding = "" if known else f"; past {MAX_GROUPS}, spread them over x and y"
+    return f"ceil(length / {kernel.tile[0]}){known} work groups{folding}"
 
 
-def _size(rule: SizeRule) -> str:
+def size_rule_text(rule: SizeRule) -> str:
     match rule:
-        case FixedSize((width, height)):
-            return f"{width} x {height}"
-        case SharedSize(images):
-            return "that of " + " and ".join(_quoted(image) for image in sorted(images))
-        case ScaledSize(image, (across, down)):
-            return f"that of {_quoted(image)} times ({across:g}, {down:g}), rounded"
+        case FixedSize(size):
+            return " x ".join(map(str, size))
+        case SharedSize(sources):
+            return "that of " + " and ".join(_quoted(source.name) for source in sorted(sources))
+        case ScaledSize(name, scale):
+            factors = ", ".join(str(factor) for factor in scale)
+            return f"that of {_quoted(name)}" + f" times ({factors}), rounded" * (scale != (1,))
         case ParameterSize(parameter):
             return f"parameter {_quoted(parameter)}"
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kernelgraph.graphs.composites import round_up
 from kernelgraph.graphs.datatypes import Array, Scalar
 from kernelgraph.graphs.ir.program import Uniform, UniformKey
 
@@ -30,11 +31,7 @@ def lay_out(uniforms: Iterable[Uniform]) -> UniformBlock:
     members = []
     end = 0
     for uniform in sorted(uniforms, key=lambda uniform: (-uniform.type.size, str(uniform.key))):
-        offset = _round_up(end, (4, 8, 16, 16)[uniform.type.size - 1])
+        offset = round_up(end, (4, 8, 16, 16)[uniform.type.size - 1])
         members.append((uniform, offset))
         end = offset + 4 * uniform.type.size
-    return UniformBlock(tuple(members), _round_up(end, 16))
-
-
-def _round_up(number: int, multiple: int) -> int:
-    return -(-number // multiple) * multiple
+    return UniformBlock(tuple(members), round_up(end, 16))

@@ -14,7 +14,7 @@ _KEYWORDS = """
     uniform union unsigned using varying void volatile while writeonly
     nonuniformEXT devicecoherent queuefamilycoherent workgroupcoherent subgroupcoherent nonprivate
     shadercallcoherent nontemporal pervertexNV pervertexEXT perprimitiveNV perviewNV taskNV
-    KERNEL VULKAN Parameters pixel size row
+    KERNEL VULKAN Parameters index pixel voxel size row inside slot
 """
 # A variable of one of these names would hide the function.
 _FUNCTIONS = """
@@ -50,7 +50,8 @@ class Names:
 
     def take(self, wanted: str, fallback: str = "value", *suffixes: str) -> str:
         """`fallback` stands in for a name with nothing that GLSL can spell."""
-        stem = _legal("_".join([_ascii_words(wanted) or fallback, *suffixes]))
+        words = [_ascii_words(wanted) or fallback, *map(_ascii_words, suffixes)]
+        stem = _legal("_".join(filter(None, words)))
         name = stem
         while name in self:
             number = self._next_number.get(stem, 2)

@@ -30,9 +30,11 @@ def _without_collecting() -> Iterator[None]:
 
 
 @_without_collecting()
-def build_shader(checked: Checked, live: bool = False) -> Shader:
+def build_shader(
+    checked: Checked, live: bool = False, keywords: Mapping[str, bool] | None = None
+) -> Shader:
     """A live shader's text is the same for any values of the numbers in the graph."""
-    program = lower(checked, live)
+    program = lower(checked, live, keywords)
     defaults = {key: uniform.default for key, uniform in program.uniforms.items()}
     return emit(schedule(program), {} if live else defaults)
 
@@ -56,6 +58,7 @@ def _open_inputs(checked: Checked) -> list[str]:
             typed.settings["name"] or node_id
             for node_id, typed in checked.nodes.items()
             if "path" in typed.settings
+            and "format" in typed.settings
             and typed.settings.get("format") is None
             and (typed.settings["path"] or ".npy").lower().endswith(".npy")
         }

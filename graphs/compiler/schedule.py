@@ -1,110 +1,154 @@
-"""Groups a Program's writes into kernels. The runtime, the shader and the profiler read this."""
+"""Turns a Program's stores into kernels, and shapes each one's work groups."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain, count
 
-from kernelgraph.graphs.compiler.layout import UniformBlock, lay_out
-from kernelgraph.graphs.datatypes import Size
-from kernelgraph.graphs.ir.expr import Expr, Form, postorder, through_reads
-from kernelgraph.graphs.ir.program import ImageInput, Program, SharedSize, SizeRule, Write
+from kernelgraph.graphs.compiler.grouping import Group, group, live_stores
+from kernelgraph.graphs.compiler.layout import lay_out
+from kernelgraph.graphs.compiler.plan import MAX_GROUPS, Kernel, Plan, Triple
+from kernelgraph.graphs.composites import stride
+from kernelgraph.graphs.datatypes import TYPES, Scalar
+from kernelgraph.graphs.diagnostics import quoted
+from kernelgraph.graphs.ir import ops
+from kernelgraph.graphs.ir.access import size_of
+from kernelgraph.graphs.ir.expr import Expr, Form, apply, postorder, through_reads
+from kernelgraph.graphs.ir.functions import join
+from kernelgraph.graphs.ir.program import Launch, Mode, Program, Store
+from kernelgraph.graphs.ir.resources import FixedSize, Resource, Role, counter_of
 
-_GROUP_SIZE = (16, 16)
-# The least that OpenGL 4.3 guarantees, and all that NVIDIA's driver has.
-_MAX_WRITES = 8
-# A second pixel a thread hides memory latency where pixels are narrow and the work is light.
-_NARROW_PIXEL_BYTES = 8
+_GROUP_SIZES: dict[int, Triple] = {1: (256, 1, 1), 2: (16, 16, 1), 3: (16, 4, 4)}
+# More elements a thread hide memory latency where they are narrow and the work is light.
+_NARROW_BYTES = 8
 _LIGHT_OPERATIONS = 200
 
 
-@dataclass(frozen=True, eq=False)
-class Kernel:
-    """One dispatch. Writes take the first bindings, and images those after them."""
-
-    name: str
-    size: SizeRule
-    writes: tuple[Write, ...]
-    images: tuple[ImageInput, ...]
-    group_size: Size
-    rows_per_thread: int
-    # Every expression that it needs, inside sampled wires too, each after its children.
-    expressions: tuple[Expr, ...]
-    # How many of them a pixel computes, with a sampled wire counted once for each sample.
-    operations: int
-
-    @property
-    def tile(self) -> Size:
-        """The pixels that one work group covers."""
-        return self.group_size[0], self.group_size[1] * self.rows_per_thread
-
-    def groups(self, size: Size) -> tuple[int, int, int]:
-        return -(-size[0] // self.tile[0]), -(-size[1] // self.tile[1]), 1
-
-    def __repr__(self) -> str:
-        return f"<Kernel {self.name!r}>"
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    program: Program
-    kernels: tuple[Kernel, ...]
-    block: UniformBlock
-    # Unique across images and buffers, as Vulkan wants it.
-    block_binding: int
-
-
 def schedule(program: Program) -> Plan:
+    stores = live_stores(program)
+    stepping = [store for store in stores if not store.is_setup]
+    groups = group(stepping)
+    names = _UniqueNames(group.launch.name for group in groups)
     kernels = [
-        _kernel(program, size, tuple(writes[start : start + _MAX_WRITES]))
-        for size, writes in _by_size(program.writes)
-        for start in range(0, len(writes), _MAX_WRITES)
+        _alone(store, names, f"it runs once, unless {quoted(store.target.name)} is given")
+        for store in stores
+        if store.is_setup
     ]
+    made: dict[Group, Kernel] = {}
+    for each in groups:
+        kernel = _kernel(each, each.launch.name or names.take(each.name), _in_place(each, stepping))
+        reason = f"it prepares what {quoted(kernel.name)} writes, before a barrier"
+        helpers = [_alone(store, names, reason) for store in each.helpers]
+        if counter_of(kernel.size):
+            counting = _count_groups(kernel)
+            helpers.append(
+                _alone(counting, names, f"it counts the groups of {quoted(kernel.name)}")
+            )
+            kernel = replace(kernel, indirect=counting.target)
+        needs = tuple(made[other] for other in each.needs)
+        made[each] = replace(kernel, helpers=tuple(helpers), needs=needs)
+        kernels += [*helpers, made[each]]
+    in_place = {output for kernel in kernels for output in kernel.in_place.values()}
+    swapped = {store.target for store in stepping if store.target.updates} - in_place
     used = {
         expr.attr for kernel in kernels for expr in kernel.expressions if expr.op is Form.UNIFORM
     }
     block = lay_out(program.uniforms[key] for key in used)
-    binding = max(len(kernel.writes) + len(kernel.images) for kernel in kernels)
-    return Plan(program, tuple(kernels), block, binding)
+    binding = max(len(kernel.resources) for kernel in kernels)
+    return Plan(program, tuple(kernels), frozenset(swapped), block, binding)
 
 
-def _by_size(writes: tuple[Write, ...]) -> list[tuple[SizeRule, list[Write]]]:
-    """Writes that are sure to have one size, as those that share an image are."""
-    groups: list[tuple[SizeRule, list[Write]]] = []
-    for write in writes:
-        size, members = write.size, [write]
-        for group in list(groups):
-            other = group[0]
-            if isinstance(size, SharedSize) and isinstance(other, SharedSize):
-                if size.images.isdisjoint(other.images):
-                    continue
-                size = SharedSize(size.images | other.images)
-            elif size != other:
-                continue
-            members += group[1]
-            groups.remove(group)
-        groups.append((size, sorted(members, key=lambda member: member.name)))
-    return sorted(groups, key=lambda group: group[1][0].name)
+class _UniqueNames:
+    def __init__(self, given: Iterable[str | None]) -> None:
+        self._taken = set(given)
+
+    def take(self, wanted: str) -> str:
+        numbered = (f"{wanted} {number}" for number in count(2))
+        name = next(each for each in chain([wanted], numbered) if each not in self._taken)
+        self._taken.add(name)
+        return name
 
 
-def _kernel(program: Program, size: SizeRule, writes: tuple[Write, ...]) -> Kernel:
-    roots = [write.value for write in writes]
-    expressions = postorder(roots, through_reads)
-    names = {expr.attr for expr in expressions if expr.op in (Form.LOAD, Form.IMAGE_SIZE)}
+def _alone(store: Store, names: _UniqueNames, reason: str) -> Kernel:
+    return _kernel(Group([store], store.over, store.launch, reason), names.take(store.name), {})
+
+
+def _in_place(own: Group, stepping: list[Store]) -> dict[Resource, Resource]:
+    """An input can be overwritten if each element is read by its own thread alone."""
+    updated = {store.target.updates: store.target for store in own.stores if store.target.updates}
+    if not updated:
+        return {}
+    others = [root for store in stepping if store not in own.stores for root in store.roots]
+    elsewhere = {source for root in others for source in root.reach.sources}
+    for expr in postorder(root for store in own.stores for root in store.roots):
+        if expr.op is Form.READ:
+            elsewhere |= expr.attr.reach.sources
+        elif expr.op is Form.LOAD and expr.args[0].op is not Form.PLACE:
+            elsewhere.add(expr.attr.resource)
+    return {source: output for source, output in updated.items() if source not in elsewhere}
+
+
+def _kernel(own: Group, name: str, in_place: dict[Resource, Resource]) -> Kernel:
+    stores = tuple(sorted(own.stores, key=lambda store: (store.mode is not Mode.OWN, store.name)))
+    roots = [root for store in stores for root in store.roots]
+    expressions = postorder([stores[0].extent, *roots], through_reads)
     costs: dict[Expr, int] = {}
     for expr in expressions:
         if expr.op is Form.READ and expr.attr not in costs:
             costs[expr.attr] = _operations([expr.attr], costs)
     operations = _operations(roots, costs)
-    narrow = sum(write.format.pixel_bytes for write in writes) <= _NARROW_PIXEL_BYTES
+    written = [resource for store in stores for resource in store.written]
+    reaches = [expr.reach for expr in (stores[0].extent, *roots)]
+    read = {resource for reach in reaches for resource in reach.sources | reach.measured}
+    resources = [*written, *sorted(read - {*written, *in_place})]
+    # Images first and samplers last, as devices have the fewest bindings for images.
+    resources.sort(key=lambda each: 1 if each.is_buffer else 0 if each in written else 2)
+    launch, rank = own.launch, own.size.rank
+    width, height, depth = (*(launch.group_size or _GROUP_SIZES[rank]), 1, 1)[:3]
+    if not launch.group_size and isinstance(own.size, FixedSize) and own.size.size == (1,):
+        width = 1
+    is_free = not (launch.group_size or launch.groups_across or any(r.grouped for r in reaches))
+    per_thread = _per_thread(stores, rank) if is_free and operations <= _LIGHT_OPERATIONS else 1
     return Kernel(
-        "+".join(write.name for write in writes),
-        size,
-        writes,
-        tuple(program.images[name] for name in sorted(names)),
-        _GROUP_SIZE,
-        2 if narrow and operations <= _LIGHT_OPERATIONS else 1,
+        name,
+        own.size,
+        stores,
+        tuple(resources),
+        in_place,
+        (width, height, depth),
+        launch.groups_across,
+        per_thread if width > 1 else 1,
         tuple(expressions),
         operations,
+        own.reason,
     )
+
+
+def _per_thread(stores: tuple[Store, ...], rank: int) -> int:
+    targets = [store.target for store in stores]
+    width = sum(
+        each.format.pixel_bytes if each.format else 4 * stride(each.element) for each in targets
+    )
+    if width > _NARROW_BYTES or rank == 3:
+        return 1
+    return 2 if rank == 2 else 16 // width
 
 
 def _operations(roots: list[Expr], costs: dict[Expr, int]) -> int:
     return sum(costs[expr.attr] if expr.op is Form.READ else 1 for expr in postorder(roots))
+
+
+def _count_groups(kernel: Kernel) -> Store:
+    """Stores what `Kernel.groups` gives for the count, for an indirect dispatch."""
+
+    def over(dividend: Expr, divisor: Expr | int) -> Expr:
+        return apply(ops.FLOOR_DIVIDE, dividend + (divisor - 1), divisor)
+
+    length = kernel.stores[0].extent
+    needed = over(length.cast(Scalar.UINT), kernel.tile[0])
+    rows = over(needed, MAX_GROUPS)
+    name, one = f"{kernel.name} groups", FixedSize((1,))
+    target = Resource(name, kernel.node, Role.SCRATCH, 1, TYPES["uvec3"], True, size=one)
+    groups = join(over(needed, rows), rows, 1)
+    return Store(
+        name, kernel.node, target, (groups,), one, size_of(length.builder, target), Launch()
+    )

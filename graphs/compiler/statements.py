@@ -8,20 +8,33 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kernelgraph.graphs.compiler.declarations import Declared, Line
 from kernelgraph.graphs.compiler.names import Names
 from kernelgraph.graphs.datatypes import Array, Scalar, ValueType
 from kernelgraph.graphs.ir import ops
+from kernelgraph.graphs.ir.defined import FLATTEN
 from kernelgraph.graphs.ir.expr import LEAVES, Expr, Form, postorder
 from kernelgraph.graphs.ir.program import Program, UniformKey
 from kernelgraph.graphs.ir.spelling import Call, Helper, Infix, Prefix
 
 _TERNARY, _UNARY, _ATOM = 0, 4, 5
 _MAX_INLINE_LENGTH = 100
-
-
-class Line(NamedTuple):
-    text: str
-    nodes: frozenset[str] = frozenset()
+PLACES = {1: "index", 2: "pixel", 3: "voxel"}
+# How a place or a size of one rank is spelled in a function of another.
+_PLACE_IN = {
+    (2, 1): "ivec2(index, 0)",
+    (2, 3): "voxel.xy",
+    (3, 1): "ivec3(index, 0, 0)",
+    (3, 2): "ivec3(pixel, 0)",
+}
+_SIZE_IN = {
+    (1, 2): "(size.x * size.y)",
+    (1, 3): "(size.x * size.y * size.z)",
+    (2, 1): "ivec2(size, 1)",
+    (2, 3): "size.xy",
+    (3, 1): "ivec3(size, 1, 1)",
+    (3, 2): "ivec3(size, 1)",
+}
 
 
 class Code(NamedTuple):
@@ -41,10 +54,15 @@ class Globals:
     program: Program
     names: Names
     uniforms: Mapping[UniformKey, str]
-    images: Mapping[str, str]
-    functions: dict[Expr, str] = field(default_factory=dict)
+    declared: Declared
+    # By the wire and the rank of the places at which it is read.
+    functions: dict[tuple[Expr, int], str] = field(default_factory=dict)
     # The source of each helper in use, after those that it calls, with the nodes that use it.
     helpers: dict[str, set[str]] = field(default_factory=dict)
+
+    def flat(self, place: str, size: str) -> str:
+        self.helpers.setdefault(FLATTEN.source.strip(), set())
+        return f"{FLATTEN.name}({place}, {size})"
 
 
 def literal(value_type: ValueType, components: Array) -> str:
@@ -71,22 +89,35 @@ def _scalar_literal(scalar: Scalar, value: np.generic) -> str:
 
 
 class Body:
-    """The statements of one GLSL function, in which `pixel` and `size` are defined."""
+    """The statements of one GLSL function, in which the place of a rank and `size` are defined."""
 
-    def __init__(self, shared: Globals, roots: Sequence[Expr]) -> None:
+    def __init__(self, shared: Globals, roots: Sequence[Expr], rank: int) -> None:
+        self._rank = rank
         self.lines: list[Line] = []
         self._shared = shared
         self._names = Names(shared.names)
         self._code: dict[Expr, Code] = {}
+        self._turns: Counter[ValueType] = Counter()
         order = postorder(roots)
         uses = Counter([*roots, *(arg for expr in order for arg in _written_args(expr))])
         for expr in order:
             self._code[expr] = self._define(expr, uses[expr])
 
     def code(self, expr: Expr) -> Code:
-        if expr not in self._code:  # the one number of a constant vector
+        if expr not in self._code:  # a kernel's size, or the one number of a constant vector
             self._code[expr] = self._spell(expr)
         return self._code[expr]
+
+    def _exchange(self, expr: Expr) -> Code:
+        """Shares a value with the work group, and gives another thread's."""
+        array = self._shared.declared.shared[expr.type, self._turns[expr.type] % 2]
+        self._turns[expr.type] += 1
+        value, source = (self.code(arg) for arg in expr.args)
+        nodes = frozenset(self._shared.program.origins.get(expr, ())) | value.nodes
+        zero = literal(expr.type, expr.type.array((0,)))
+        own = f"{array}[gl_LocalInvocationIndex] = inside ? {value.binding(_TERNARY + 1)} : {zero};"
+        self.lines += [Line(text, nodes) for text in (own, "memoryBarrierShared();", "barrier();")]
+        return Code(f"{array}[{source.text}]")
 
     def _define(self, expr: Expr, uses: int) -> Code:
         code = self._spell(expr)
@@ -99,7 +130,11 @@ class Body:
         if label is None and is_repeat:
             return code._replace(nodes=self.code(expr.args[0]).nodes)
         nodes = frozenset(origins.union(*(self.code(arg).nodes for arg in expr.args)))
-        if label is None and uses <= 1 and len(code.text) <= _MAX_INLINE_LENGTH:
+        # These two must be read before what they read is written again.
+        is_timely = expr.op is Form.EXCHANGE or (
+            expr.op is Form.LOAD and expr.attr.resource in self._shared.declared.kernel.in_place
+        )
+        if label is None and uses <= 1 and len(code.text) <= _MAX_INLINE_LENGTH and not is_timely:
             return code._replace(nodes=nodes)
         name = self._names.take(*(label or (min(origins, default=""), "value", "part")))
         self.lines.append(Line(f"{expr.type} {name} = {code.text};", nodes))
@@ -114,18 +149,24 @@ class Body:
                 return Code(text, _UNARY if text.startswith("-") else _ATOM)
             case Form.UNIFORM:
                 return Code(shared.uniforms[expr.attr])
-            case Form.PIXEL:
-                return Code("pixel")
+            case Form.PLACE if expr.type.size == 1 and self._rank > 1:
+                return Code(shared.flat(PLACES[self._rank], "size"))
+            case Form.PLACE:
+                return Code(_PLACE_IN.get((expr.type.size, self._rank), PLACES[self._rank]))
             case Form.EXTENT:
-                return Code("size")
-            case Form.IMAGE_SIZE:
-                return Code(f"textureSize({shared.images[expr.attr]}, 0)")
+                return Code(_SIZE_IN.get((expr.type.size, self._rank), "size"))
+            case Form.BUILT_IN:
+                return Code(expr.attr)
+            case Form.SIZE:
+                return Code(shared.declared.size(expr.attr))
             case Form.LOAD:
-                declared = shared.program.images[expr.attr].format
-                grey = ".rrra" if declared and declared.channels == 1 else ""
-                return Code(f"texelFetch({shared.images[expr.attr]}, {args[0].text}, 0){grey}")
+                at = shared.flat(args[0].text, args[1].text) if args[1:] else args[0].text
+                return Code(shared.declared.element(expr.attr.resource, at, expr.attr.leaf))
             case Form.READ:
-                return _call(shared.functions[expr.attr], args[: len(_written_args(expr))])
+                function = shared.functions[expr.attr, expr.args[0].type.size]
+                return _call(function, args[: len(_written_args(expr))])
+            case Form.EXCHANGE:
+                return self._exchange(expr)
             case Form.SWIZZLE:
                 letters = "rgba" if expr.args[0].type == ValueType(Scalar.FLOAT, 4) else "xyzw"
                 return Code(f"{args[0].binding(_ATOM)}.{''.join(letters[i] for i in expr.attr)}")
@@ -185,7 +226,7 @@ class Body:
 
 def _written_args(expr: Expr) -> tuple[Expr, ...]:
     """The arguments that appear in the text. A repeated scalar may appear in many places."""
-    if expr.op is Form.READ and not expr.attr.reach.extent:
+    if expr.op is Form.READ and not expr.attr.reach.needs_extent(expr.args[0].type.size):
         return expr.args[:1]
     scalars = (arg.args[0] for arg in expr.args if arg.args and arg.type.size > 1 and _fills(arg))
     return () if expr.type.size > 1 and _fills(expr) else (*expr.args, *scalars)

@@ -20,6 +20,8 @@ WRITABLE = (*images.WRITABLE, ".npy", ".csv")
 class Data:
     array: Array
     color_space: str | None = None
+    # For a table, the names of its columns, if it has any.
+    heading: list[str] | None = None
 
 
 def read_data(path: Path) -> Data:
@@ -27,7 +29,8 @@ def read_data(path: Path) -> Data:
         case ".npy":
             return Data(_read_npy(path))
         case ".csv" | ".tsv":
-            return Data(read_table(path))
+            numbers, heading = read_table(path)
+            return Data(numbers, heading=heading)
         case _:
             return Data(*images.read_image(path))
 
@@ -40,9 +43,14 @@ def _read_npy(path: Path) -> Array:
             raise FileError(f"cannot read {path}: it is no array of numbers ({error})") from None
 
 
-def check_writable(path: Path) -> None:
-    if path.suffix.lower() not in WRITABLE:
-        raise FileError(f"cannot write {path}: its name must end in one of {' '.join(WRITABLE)}")
+def writable_suffixes(noun: str) -> tuple[str, ...]:
+    return {"volume": (".npy",), "buffer": (".npy", ".csv")}.get(noun, WRITABLE)
+
+
+def check_writable(path: Path, noun: str = "image") -> None:
+    if path.suffix.lower() not in (suffixes := writable_suffixes(noun)):
+        what = "its name" if noun == "image" else f"the name of a {noun}'s file"
+        raise FileError(f"cannot write {path}: {what} must end in one of {' '.join(suffixes)}")
 
 
 def write_data(path: Path, array: Array) -> None:

@@ -137,6 +137,8 @@ def _with_channels(path: Path, pixels: Array) -> Array:
     # Readers take two channels for grey and alpha.
     if pixels.shape[2] == 2 or (pixels.shape[2] == 1 and suffix in _WITHOUT_GREY):
         return to_rgba(pixels, opaque)[..., :3]
+    if pixels.shape[2] == 4 and suffix == ".webp" and pixels[pixels[..., 3] == 0].any():
+        warnings.warn(f"{path}: this format keeps no colour where alpha is 0", Notice, 1)
     if pixels.shape[2] == 4 and suffix in _WITHOUT_ALPHA:
         if np.any(pixels[..., 3] != opaque):
             warnings.warn(f"{path}: this format has no alpha, so it is dropped", Notice, 1)

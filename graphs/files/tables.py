@@ -1,7 +1,10 @@
-"""CSV files as one-channel images: a row of numbers for each row of pixels."""
+"""CSV files: a row of numbers for each row of pixels, or for each element of a buffer."""
 
 import csv
+import io
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,19 +14,27 @@ from kernelgraph.graphs.diagnostics import FileError, quoted
 from kernelgraph.graphs.files.disk import read_text, write_text
 
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+_TRUTHS = {"true": "1", "false": "0"}
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z][A-Z/0]+[!?]?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-def read_table(path: Path) -> Array:
+def read_table(path: Path) -> tuple[Array, list[str]]:
+    """The numbers, and the names of their columns if a row just above has as many."""
     rows, delimiter = _rows(path)
+    heading: list[str] = []
     # Titles and column names hold no number.
     while rows and not any(map(_is_value, rows[0][1])):
-        rows.pop(0)
+        _, heading = rows.pop(0)
     if not rows:
         raise FileError(f"{path}: there are no rows of numbers in it")
     _check_marks(path, rows, delimiter)
     first_line, first = rows[0]
+    steps = [after[0] - before[0] for before, after in pairwise(rows)]
+    # In one column, an empty cell looks like an empty line.
+    if len(first) == 1 and len(set(steps)) > 1:
+        line = rows[steps.index(max(steps))][0] + 1
+        raise FileError(f"{path}, line {line}: a value is missing")
     for line, cells in rows:
         if len(cells) != len(first):
             raise FileError(
@@ -32,7 +43,8 @@ def read_table(path: Path) -> Array:
         for cell in cells:
             if not _NUMBER.fullmatch(_plain(cell)):
                 raise FileError(f"{path}, line {line}: {quoted(cell)} is not a number")
-    return np.array([[float(_plain(cell)) for cell in cells] for _, cells in rows])
+    numbers = np.array([[float(_plain(cell)) for cell in cells] for _, cells in rows])
+    return numbers, heading if len(heading) == len(first) else []
 
 
 def _is_value(cell: str) -> bool:
@@ -41,7 +53,7 @@ def _is_value(cell: str) -> bool:
 
 
 def _plain(cell: str) -> str:
-    return cell.replace(",", ".").replace("\u2212", "-")
+    return _TRUTHS.get(cell.lower()) or cell.replace(",", ".").replace("\u2212", "-")
 
 
 def _rows(path: Path) -> tuple[list[tuple[int, list[str]]], str]:
@@ -90,3 +102,16 @@ def write_table(path: Path, values: Array) -> None:
     if values.dtype == np.uint8:
         values = values / np.float32(255)  # what reading the file back must give
     write_text(path, "".join(",".join(row) + "\n" for row in values.astype(str)))
+
+
+def write_columns(path: Path, names: Sequence[str], columns: Sequence[Array]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    if len(names) > 1:
+        # A spreadsheet would run a name that starts like a formula.
+        writer.writerow("'" * (name[:1] in "=+-@#" or _is_value(name)) + name for name in names)
+    numbers = (
+        column.astype(np.uint8) if column.dtype == np.bool_ else column for column in columns
+    )
+    writer.writerows(zip(*(column.astype(str) for column in numbers), strict=True))
+    write_text(path, text.getvalue())

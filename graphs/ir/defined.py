@@ -57,7 +57,7 @@ FLOOR_DIVIDE = {
         """
 // Rounds down, in step with the exact remainder.
 float kg_floor_divide(float a, float b) {
-    if (b == 0.0) return a / b;
+    if (b == 0.0) return a * uintBitsToFloat(0x7f800000u | floatBitsToUint(b));
     float rest = kg_remainder(a, b);
     return roundEven((a - rest) / b) - float(rest != 0.0 && (rest < 0.0) != (b < 0.0));
 }""",
@@ -199,3 +199,18 @@ SELECT_EACH = Helper(
 )
 AND_EACH = Helper("kg_and", "bool kg_and(bool a, bool b) { return a && b; }", each=True)
 OR_EACH = Helper("kg_or", "bool kg_or(bool a, bool b) { return a || b; }", each=True)
+
+FLATTEN = Helper(
+    "kg_flat",
+    """
+// The number of a place, row after row.
+int kg_flat(ivec2 at, ivec2 size) { return at.y * size.x + at.x; }
+int kg_flat(ivec3 at, ivec3 size) { return (at.z * size.y + at.y) * size.x + at.x; }""",
+)
+
+
+def flat_index(place: Array, extent: Array) -> Array:
+    index: Array = place[..., -1:]
+    for axis in reversed(range(place.shape[-1] - 1)):
+        index = index * extent[..., axis, None] + place[..., axis, None]
+    return index

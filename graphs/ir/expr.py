@@ -1,15 +1,16 @@
-"""Expressions: immutable, interned, and functions of the pixel that is being computed."""
+"""Expressions: immutable, interned, and functions of the place that is being computed."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
-from kernelgraph.graphs.datatypes import IVEC2, Array, Scalar, ValueType
+from kernelgraph.graphs.datatypes import Array, Scalar, ValueType
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.ops import Op
+from kernelgraph.graphs.ir.resources import Resource
 
 Operand: TypeAlias = "Expr | float"
 
@@ -19,26 +20,37 @@ class Form(Enum):
 
     CONSTANT = auto()  # its bytes, so that 0.0 and -0.0 stay apart
     UNIFORM = auto()  # its key in Program.uniforms
-    PIXEL = auto()
+    # The index, pixel or voxel that is being computed. An index counts row after row.
+    PLACE = auto()
     EXTENT = auto()  # the size of whatever the expression is computed over
-    IMAGE_SIZE = auto()  # the image's name
-    LOAD = auto()  # the image's name; the argument is a pixel inside it
+    SIZE = auto()  # a Resource
+    LOAD = auto()  # a Part; the arguments are a place inside it, and for a 2D or 3D buffer its size
     READ = auto()  # an Expr, computed at the first argument over the extent in the second
+    BUILT_IN = auto()  # the name of one of GLSL's ids of a thread
+    EXCHANGE = auto()  # the first argument as it is in the thread whose local index is the second
     SWIZZLE = auto()  # component indices
     CONSTRUCT = auto()  # as GLSL's constructors: joins, casts, or repeats one scalar
 
     __hash__ = object.__hash__
 
 
+class Part(NamedTuple):
+    """One leaf of a resource's elements."""
+
+    resource: Resource
+    leaf: int
+
+
 @dataclass(frozen=True, slots=True)
 class Reach:
     """What an expression depends on."""
 
-    in_place: frozenset[str] = frozenset()  # images read at the pixel being computed
-    images: frozenset[str] = frozenset()  # images read anywhere
-    measured: frozenset[str] = frozenset()  # images whose size is used
-    pixel: bool = False
+    in_place: frozenset[Resource] = frozenset()  # read at the place being computed
+    sources: frozenset[Resource] = frozenset()  # read anywhere
+    measured: frozenset[Resource] = frozenset()  # whose size is used
+    ranks: frozenset[int] = frozenset()  # of the places that it uses
     extent: bool = False
+    grouped: bool = False  # whether it depends on its thread's work group
 
     def __or__(self, other: "Reach") -> "Reach":
         if other is _NOTHING or other is self:
@@ -47,16 +59,23 @@ class Reach:
             return other
         return Reach(
             self.in_place | other.in_place,
-            self.images | other.images,
+            self.sources | other.sources,
             self.measured | other.measured,
-            self.pixel or other.pixel,
+            self.ranks | other.ranks,
             self.extent or other.extent,
+            self.grouped or other.grouped,
         )
 
-    @property
-    def domain(self) -> frozenset[str]:
-        """The images whose size a sampled wire has. With none, it has its reader's."""
-        return self.in_place or self.images or self.measured
+    def domain(self, rank: int) -> frozenset[Resource]:
+        """The resources whose size a wire has: those read in place, or else any of this rank."""
+        for candidates in (self.sources, self.measured) if not self.in_place else ():
+            # Reading a count does not make a wire one element long.
+            if found := frozenset(r for r in candidates if r.rank == rank and not r.is_counter):
+                return found
+        return self.in_place
+
+    def needs_extent(self, rank: int) -> bool:
+        return self.extent or (rank > 1 and 1 in self.ranks)
 
 
 _NOTHING = Reach()
@@ -143,7 +162,15 @@ class Expr:
         return apply(ops.MULTIPLY, other, self)
 
     def __truediv__(self, other: Operand) -> "Expr":
-        return apply(ops.DIVIDE, self, other)
+        _, divisor = alike(self, other)
+        if (known := divisor.constant) is None or known.all():
+            return apply(ops.DIVIDE, self, divisor)
+        # Mesa folds a division by a literal 0 to 0, so those components multiply by infinity.
+        infinities = np.where(known == 0, np.copysign(np.inf, known), 1)
+        factor, rest = (
+            self.builder.constant(divisor.type, n) for n in (infinities, known + (known == 0))
+        )
+        return apply(ops.DIVIDE, self, rest) * factor
 
     def __neg__(self) -> "Expr":
         return apply(ops.NEGATE, self)
@@ -170,7 +197,7 @@ class Expr:
         return apply(ops.SHIFT_RIGHT, self, other)
 
 
-LEAVES = (Form.CONSTANT, Form.UNIFORM, Form.PIXEL, Form.EXTENT)
+LEAVES = (Form.CONSTANT, Form.UNIFORM, Form.PLACE, Form.EXTENT, Form.BUILT_IN)
 
 
 class Builder:
@@ -182,8 +209,14 @@ class Builder:
         self.origins: dict[Expr, set[str]] = {}
         # For each expression that is a node's output, what to call its variable.
         self.labels: dict[Expr, tuple[str, ...]] = {}
-        self.pixel = self.make(Form.PIXEL, IVEC2)
-        self.extent = self.make(Form.EXTENT, IVEC2)
+        # The sizes of 2D and 3D buffers, which a shader cannot ask them for.
+        self.sizes: dict[Resource, Expr] = {}
+
+    def place(self, rank: int) -> Expr:
+        return self.make(Form.PLACE, ValueType(Scalar.INT, rank))
+
+    def extent(self, rank: int) -> Expr:
+        return self.make(Form.EXTENT, ValueType(Scalar.INT, rank))
 
     def constant(self, value_type: ValueType, components: Array) -> Expr:
         data = components.astype(value_type.scalar.dtype, copy=False).tobytes()
@@ -192,14 +225,14 @@ class Builder:
     def make(
         self, op: Op | Form, value_type: ValueType, args: tuple[Expr, ...] = (), attr: Any = None
     ) -> Expr:
-        foldable = args and op not in (Form.LOAD, Form.READ)
+        foldable = args and op not in (Form.LOAD, Form.READ, Form.EXCHANGE)
         if foldable and all(arg.op is Form.CONSTANT for arg in args):
             values = [np.frombuffer(arg.attr, arg.type.scalar.dtype) for arg in args]
             return self.constant(value_type, compute(op, value_type, attr, values))
         key = (op, value_type, args, attr)
         expr = self._interned.get(key)
         if expr is None:
-            expr = Expr(self, op, value_type, args, attr, _reach(op, args, attr))
+            expr = Expr(self, op, value_type, args, attr, _reach(op, value_type, args, attr))
             self._interned[key] = expr
         if self.node is not None and op not in LEAVES:
             self.origins.setdefault(expr, set()).add(self.node)
@@ -220,19 +253,21 @@ class Builder:
         return [new[root] for root in roots]
 
 
-def _reach(op: Op | Form, args: tuple[Expr, ...], attr: Any) -> Reach:
+def _reach(op: Op | Form, value_type: ValueType, args: tuple[Expr, ...], attr: Any) -> Reach:
     reach = _NOTHING
-    if op is Form.PIXEL:
-        reach = Reach(pixel=True)
+    if op is Form.PLACE:
+        reach = Reach(ranks=frozenset({value_type.size}))
     elif op is Form.EXTENT:
         reach = Reach(extent=True)
-    elif op is Form.IMAGE_SIZE:
+    elif op is Form.SIZE:
         reach = Reach(measured=frozenset({attr}))
     elif op is Form.LOAD:
-        image = frozenset({attr})
-        reach = Reach(image if args[0].op is Form.PIXEL else frozenset(), image)
+        source = frozenset({attr.resource})
+        reach = Reach(source if args[0].op is Form.PLACE else frozenset(), source)
     elif op is Form.READ:
-        reach = Reach(images=attr.reach.images, measured=attr.reach.measured)
+        reach = Reach(sources=attr.reach.sources, measured=attr.reach.measured)
+    elif op is Form.BUILT_IN or op is Form.EXCHANGE:
+        reach = Reach(grouped=True)
     for arg in args:
         reach |= arg.reach
     return reach

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from kernelgraph.graphs.datatypes import IVEC2, Scalar
+from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.ir import ops
-from kernelgraph.graphs.ir.expr import Builder, Expr, Form, Operand, alike, apply
-
-EDGES = ("clamp", "wrap", "mirror", "zero")
+from kernelgraph.graphs.ir.expr import Expr, Form, Operand, alike, apply
 
 
 def join(*operands: Operand) -> Expr:
@@ -51,33 +49,3 @@ def power(base: Expr, exponent: Expr) -> Expr:
         if np.all(known > 0) and np.all(known != np.trunc(known)):
             return apply(ops.POW, base, exponent)
     return apply(ops.POWER, base, exponent)
-
-
-def image_size(builder: Builder, image: str) -> Expr:
-    return builder.make(Form.IMAGE_SIZE, IVEC2, attr=image)
-
-
-def read_at(field: Expr, pixel: Expr, edge: str) -> Expr:
-    """The value that `field` has at another pixel. `edge` says what lies outside it."""
-    builder = field.builder
-    domain = field.reach.domain
-    extent = image_size(builder, min(domain)) if domain else builder.extent
-    inside = _inside(pixel, extent, edge)
-    if field.op is Form.LOAD and field.args[0] is builder.pixel:
-        value = builder.make(Form.LOAD, field.type, (inside,), field.attr)
-    elif field.reach.pixel or field.reach.extent:
-        value = builder.make(Form.READ, field.type, (inside, extent), field)
-    else:
-        value = field
-    if edge == "zero":
-        return select(every(apply(ops.EQUAL, inside, pixel)), value, 0)
-    return value
-
-
-def _inside(pixel: Expr, extent: Expr, edge: str) -> Expr:
-    if edge == "wrap":
-        return modulo(pixel, extent)
-    if edge == "mirror":
-        folded = modulo(pixel, extent * 2)
-        return apply(ops.MIN, folded, extent * 2 - 1 - folded)
-    return apply(ops.CLAMP, pixel, 0, extent - 1)

@@ -131,6 +131,7 @@ ATANH = _builtin("atanh", np.arctanh)
 
 DOT = _reduction("dot", _dot)
 LENGTH = _reduction("length", lambda x: np.sqrt(_dot(x, x)))
+FLATTEN = Op("flatten", defined.flat_index, defined.FLATTEN, reduces=True)
 CROSS = _builtin("cross", np.cross)
 
 LESS = _comparison("lessThan", np.less, "<")

@@ -1,53 +1,16 @@
-"""A whole graph in IR: what it takes, and what it writes."""
+"""A whole graph in IR: what it takes, what it stores, and what it gives."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum
 from typing import TypeAlias
 
-from kernelgraph.graphs.datatypes import Array, Scalar, Size, ValueType
-from kernelgraph.graphs.formats import Format
+from kernelgraph.graphs.datatypes import Array, Size, ValueType
 from kernelgraph.graphs.ir.expr import Expr
+from kernelgraph.graphs.ir.resources import Resource, Role, SizeRule
 
-DEFAULT_SIZE = (512, 512)
-
-
-@dataclass(frozen=True)
-class FixedSize:
-    size: Size
-
-
-@dataclass(frozen=True)
-class SharedSize:
-    """The size of these input images, which must all agree."""
-
-    images: frozenset[str]
-
-
-@dataclass(frozen=True)
-class ScaledSize:
-    image: str
-    scale: tuple[float, float]
-
-
-@dataclass(frozen=True)
-class ParameterSize:
-    parameter: str
-
-
-SizeRule: TypeAlias = FixedSize | SharedSize | ScaledSize | ParameterSize
-# A parameter's name, or the (node, port) of a number that the editor keeps adjustable.
+# A parameter's name, or the (node, port) of a number that the editor or the runtime sets.
 UniformKey: TypeAlias = str | tuple[str, str]
-
-
-@dataclass(frozen=True)
-class ImageInput:
-    name: str
-    node: str
-    scalar: Scalar
-    format: Format | None
-    path: str
-    edge: str
-    color_space: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,25 +19,84 @@ class Uniform:
     node: str
     type: ValueType
     default: Array
+    # For a size that a shader cannot ask a resource for.
+    follows: SizeRule | None = None
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What a user has set about the kernel of a store."""
+
+    name: str | None = None
+    group_size: Size | None = None
+    groups_across: int | None = None
+
+
+class Mode(Enum):
+    """Where a thread's value goes: to its own element, to the one at an index, or to the end."""
+
+    OWN = "own"
+    REPLACE = "replace"
+    ADD = "add"
+    MIN = "min"
+    MAX = "max"
+    APPEND = "append"
+
+    @property
+    def is_atomic(self) -> bool:
+        return self in (Mode.ADD, Mode.MIN, Mode.MAX)
 
 
 @dataclass(frozen=True, eq=False)
-class Write:
+class Store:
+    """One thread for each element of `over` puts a value into `target`."""
+
     name: str
     node: str
-    value: Expr
-    format: Format
-    size: SizeRule
-    color_space: str | None
+    target: Resource
+    # One for each leaf of the target's element.
+    values: tuple[Expr, ...]
+    over: SizeRule
+    extent: Expr
+    launch: Launch = Launch()
+    mode: Mode = Mode.OWN
+    at: Expr | None = None
+    condition: Expr | None = None
+
+    @property
+    def roots(self) -> list[Expr]:
+        return [*self.values, *(each for each in (self.at, self.condition) if each is not None)]
+
+    @property
+    def written(self) -> list[Resource]:
+        counter = self.target.counter if self.mode is Mode.APPEND else None
+        return [self.target, counter] if counter else [self.target]
+
+    @property
+    def is_setup(self) -> bool:
+        """Whether it gives an input its first contents, once."""
+        return self.target.role is Role.INPUT
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    name: str
+    node: str
+    resource: Resource
+    # The inputs that it is made from.
+    sources: frozenset[Resource]
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
     name: str
     # Unused inputs are listed too, so that giving one a value is no fault.
-    images: Mapping[str, ImageInput]
+    inputs: Mapping[str, Resource]
     uniforms: Mapping[UniformKey, Uniform]
-    writes: tuple[Write, ...]
+    keywords: Mapping[str, bool]
+    # Each after those that it depends on.
+    stores: tuple[Store, ...]
+    outputs: Mapping[str, Output]
     origins: Mapping[Expr, set[str]]
     labels: Mapping[Expr, tuple[str, ...]]
 

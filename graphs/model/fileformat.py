@@ -3,9 +3,11 @@
 import json
 import math
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
+from kernelgraph.graphs.composites import BUILT_IN_TYPES, Spelling
 from kernelgraph.graphs.diagnostics import FileError, quoted, suggestion
 from kernelgraph.graphs.files.disk import read_text, write_text
 from kernelgraph.graphs.model.graph import Comment, Graph, Node, Wire
@@ -13,7 +15,7 @@ from kernelgraph.graphs.model.graph import Comment, Graph, Node, Wire
 VERSION = 1
 _FLAGS = ("muted", "collapsed", "thumbnail")
 _NODE_KEYS = ("type", "settings", "inputs", "pos", *_FLAGS)
-_GRAPH_KEYS = ("version", "name", "nodes", "comments")
+_GRAPH_KEYS = ("version", "name", "structs", "nodes", "comments")
 _COMMENT_KEYS = ("text", "pos", "size")
 _MAX_DEPTH = 50
 MAX_COORDINATE = 1e7
@@ -120,7 +122,25 @@ def _graph(document: Any, folder: Path) -> Graph:
     name = _optional(document, "name", str, "text") or ""
     entries = _optional(document, "comments", dict, "an object") or {}
     comments = {key: _comment(key, entry) for key, entry in entries.items()}
-    return Graph(nodes, name, folder, _unknown(document, _GRAPH_KEYS), comments)
+    spelled = _optional(document, "structs", dict, "an object") or {}
+    structs = {key: _struct(key, fields) for key, fields in spelled.items()}
+    return Graph(nodes, name, folder, _unknown(document, _GRAPH_KEYS), comments, structs)
+
+
+def struct_name_problem(name: str) -> str | None:
+    if name in BUILT_IN_TYPES:
+        return "GLSL has a type of that name"
+    return None if name else "a struct needs a name"
+
+
+def _struct(name: str, fields: Any) -> Spelling:
+    is_spelled = isinstance(fields, list) and all(
+        isinstance(pair, list) and [type(word) for word in pair] == [str, str] for pair in fields
+    )
+    problem = struct_name_problem(name) if is_spelled else 'expected [["NAME", "TYPE"], ...]'
+    if problem:
+        raise _FormatError(f"struct {quoted(name)}: {problem}")
+    return tuple((field, kind) for field, kind in fields)
 
 
 def _comment(comment_id: str, entry: Any) -> Comment:
@@ -193,6 +213,8 @@ def format_graph(graph: Graph) -> str:
     fields = {"version": _json(VERSION)}
     if graph.name:
         fields["name"] = _json(graph.name)
+    if graph.structs:
+        fields["structs"] = _one_a_line(graph.structs)
     fields["nodes"] = _one_a_line({key: _node_entry(node) for key, node in graph.nodes.items()})
     if graph.comments:
         entries = {key: _comment_entry(comment) for key, comment in graph.comments.items()}
@@ -202,7 +224,7 @@ def format_graph(graph: Graph) -> str:
     return f"{{\n{body}\n}}\n"
 
 
-def _one_a_line(entries: dict[str, dict[str, Any]]) -> str:
+def _one_a_line(entries: Mapping[str, Any]) -> str:
     ordered = sorted(entries, key=_natural_order)
     lines = ",\n".join(f"    {_json(key)}: {_json(entries[key])}" for key in ordered)
     return f"{{\n{lines}\n  }}" if entries else "{}"

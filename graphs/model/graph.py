@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kernelgraph.graphs.composites import Spelling
+
 EXAMPLE_PREFIX = "example:"
 
 
@@ -82,6 +84,7 @@ class Graph:
     folder: Path = field(default_factory=Path.cwd, compare=False)
     unknown_keys: Mapping[str, Any] = field(default_factory=dict)
     comments: Mapping[str, Comment] = field(default_factory=dict)
+    structs: Mapping[str, Spelling] = field(default_factory=dict)
 
     def wires(self) -> Iterator[tuple[Wire, str, str]]:
         """Every wire, with the node and the input that it ends at."""
@@ -120,6 +123,7 @@ class Graph:
         """Whether the two differ in layout at most."""
         return (
             self.name == other.name
+            and self.structs == other.structs
             and self.nodes.keys() == other.nodes.keys()
             and all(
                 node is other.nodes[node_id] or node.computes_like(other.nodes[node_id])

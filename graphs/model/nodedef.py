@@ -6,20 +6,26 @@ help, and its body builds IR. A trailing underscore is dropped from names (`else
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias, get_args, get_type_hints
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Annotated, Any, TypeAlias, get_args, get_origin, get_type_hints
 
+from kernelgraph.graphs.composites import Spelling
 from kernelgraph.graphs.datatypes import Scalar, to_numbers
 from kernelgraph.graphs.ir.expr import Expr
-from kernelgraph.graphs.model.ports import ANYTHING, INTEGERS, NUMBERS, Accepts, Port
+from kernelgraph.graphs.ir.values import Bundle, Value
+from kernelgraph.graphs.model.ports import ANYTHING, INTEGERS, NUMBERS, Accepts, Given, Port
 from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import Setting
+from kernelgraph.graphs.model.settings import Setting, SettingKind, with_structs
 
 Anything: TypeAlias = Annotated[Expr, Accepts(ANYTHING)]
 Number: TypeAlias = Annotated[Expr, Accepts(NUMBERS)]
 Float: TypeAlias = Annotated[Expr, Accepts((Scalar.FLOAT,))]
 Integer: TypeAlias = Annotated[Expr, Accepts(INTEGERS)]
 Bool: TypeAlias = Annotated[Expr, Accepts((Scalar.BOOL,))]
+AnyValue: TypeAlias = Annotated[Expr | Bundle, Accepts(ANYTHING, composites=("struct", "matrix"))]
+# An argument of this type gets all the inputs by name, for a node whose ports vary.
+Inputs: TypeAlias = Mapping[str, Expr | Bundle]
 
 Library: TypeAlias = Mapping[str, "NodeDef"]
 
@@ -32,6 +38,19 @@ class _Default:
 def default(value: float | list[float]) -> Any:
     """What an input is while it has no wire. An input without a default must be given."""
     return _Default(to_numbers(value))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What one node's settings and wires change in its definition."""
+
+    inputs: tuple[Port, ...] = ()
+    outputs: tuple[str, ...] | None = None
+    # For a setting, the choices that the editor offers.
+    choices: tuple[tuple[str, tuple[str, ...]], ...] = ()
+
+
+Fitter: TypeAlias = Callable[[Mapping[str, Any], Mapping[str, Given]], Fit]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +66,30 @@ class NodeDef:
     starts_with: Mapping[str, Any]
     function: Callable[..., Any]
     argument_names: Mapping[str, str]
+    # Whether it makes one of the graph's outputs.
+    is_sink: bool = False
+    fitter: Fitter | None = None
 
     @property
     def summary(self) -> str:
         return " ".join(self.doc.split("\n\n")[0].split())
 
-    def build(
-        self, scope: Scope, inputs: Mapping[str, Expr], settings: Mapping[str, Any]
-    ) -> dict[str, Expr]:
+    @property
+    def declares(self) -> bool:
+        """Whether it is an input, a parameter or a keyword, which callers know by name."""
+        return "name" in self.settings and not self.is_sink
+
+    def knowing(self, structs: Mapping[str, Spelling]) -> "NodeDef":
+        """The definition in a graph with these structs."""
+        is_affected = structs and any(setting.names_type for setting in self.settings.values())
+        return _knowing(self, tuple(structs.items())) if is_affected else self
+
+    def fitted(self, settings: Mapping[str, Any], given: Mapping[str, Given]) -> "NodeDef":
+        return _fitted(self, self.fitter(settings, given)) if self.fitter else self
+
+    def build(self, scope: Scope, inputs: Inputs, settings: Mapping[str, Any]) -> dict[str, Value]:
         """The node's outputs. One that does not exist for these inputs is left out."""
-        given = {"scope": scope, **inputs, **settings}
+        given = {**inputs, **settings, "scope": scope, "inputs": inputs}
         arguments = {argument: given.get(name) for name, argument in self.argument_names.items()}
         result = self.function(**arguments)
         values = result if isinstance(result, tuple) else (result,)
@@ -64,10 +97,36 @@ class NodeDef:
         return {name: value for name, value in pairs if value is not None}
 
 
+@lru_cache(maxsize=256)
+def _knowing(definition: NodeDef, structs: tuple[tuple[str, Spelling], ...]) -> NodeDef:
+    settings = {
+        name: with_structs(setting, structs) if setting.names_type else setting
+        for name, setting in definition.settings.items()
+    }
+    return replace(definition, settings=settings)
+
+
+@lru_cache(maxsize=1024)
+def _fitted(definition: NodeDef, fit: Fit) -> NodeDef:
+    offered = {
+        name: replace(definition.settings[name], kind=SettingKind.CHOICE, choices=choices)
+        for name, choices in fit.choices
+    }
+    return replace(
+        definition,
+        inputs={**definition.inputs, **{port.name: port for port in fit.inputs}},
+        outputs=definition.outputs if fit.outputs is None else fit.outputs,
+        settings={**definition.settings, **offered},
+    )
+
+
 def node(
-    category: str, *synonyms: str, starts_with: Mapping[str, Any] | None = None
+    category: str,
+    *synonyms: str,
+    starts_with: Mapping[str, Any] | None = None,
+    fitter: Fitter | None = None,
 ) -> Callable[[Callable[..., Any]], NodeDef]:
-    """Defines a node. It returns an Expr, a NamedTuple of them, or None if it has no output."""
+    """Defines a node. It returns a value, a NamedTuple or fitted tuple of them, or None."""
 
     def define(function: Callable[..., Any]) -> NodeDef:
         hints = get_type_hints(function, include_extras=True)
@@ -77,7 +136,7 @@ def node(
             argument_names[name] = argument.name
             if isinstance(argument.default, Setting):
                 settings[name] = argument.default
-            elif hints[argument.name] is not Scope:
+            elif name not in ("scope", "inputs"):
                 value = argument.default.value if isinstance(argument.default, _Default) else None
                 accepts = get_args(hints[argument.name])[1]
                 inputs[name] = Port(name, accepts, value, optional=argument.default is None)
@@ -89,10 +148,14 @@ def node(
             synonyms,
             inputs,
             settings,
-            () if returned is type(None) else getattr(returned, "_fields", ("out",)),
+            ()
+            if returned is type(None) or get_origin(returned) is tuple
+            else getattr(returned, "_fields", ("out",)),
             starts_with or {},
             function,
             argument_names,
+            returned is type(None),
+            fitter,
         )
 
     return define

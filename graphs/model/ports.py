@@ -1,9 +1,10 @@
 """Input ports: which types they accept, and how a node's inputs settle on theirs."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
+from kernelgraph.graphs.composites import Composite, WireType
 from kernelgraph.graphs.datatypes import Numbers, Scalar, ValueType, natural_type
 from kernelgraph.graphs.diagnostics import NodeError, quoted
 
@@ -23,8 +24,21 @@ class Accepts:
     scalars: tuple[Scalar, ...]
     size: int | None = None
     own_size: bool = False
+    # "struct" or "matrix" for any of that kind, or the one that it takes.
+    composites: tuple[str | Composite, ...] = ()
+
+    @staticmethod
+    def exactly(kind: WireType) -> "Accepts":
+        if isinstance(kind, Composite):
+            return Accepts((), own_size=True, composites=(kind,))
+        return Accepts((kind.scalar,), kind.size)
 
     def __str__(self) -> str:
+        if not self.scalars:
+            return " or ".join(f"a {kind}" for kind in self.composites)
+        if self.composites:
+            kinds = " or ".join(f"a {kind}" for kind in self.composites)
+            return f"{replace(self, composites=())}, also {kinds}"
         if self.size is not None:
             return " or ".join(str(ValueType(scalar, self.size)) for scalar in self.scalars)
         if self.scalars == ANYTHING:
@@ -45,12 +59,45 @@ class Port:
 
 
 # A wire's type, or a constant that has none yet.
-Given: TypeAlias = ValueType | Numbers
+Given: TypeAlias = ValueType | Composite | Numbers
+_Plain: TypeAlias = ValueType | Numbers
 
 
-def infer(accepts: Mapping[str, Accepts], given: Mapping[str, Given]) -> dict[str, ValueType]:
+def infer(accepts: Mapping[str, Accepts], given: Mapping[str, Given]) -> dict[str, WireType]:
     """The type at which the node takes each given input. It never loses data."""
-    groups: dict[tuple[Scalar, ...], dict[str, Given]] = {}
+    plain = {port: value for port, value in given.items() if not isinstance(value, Composite)}
+    composites = {port: value for port, value in given.items() if isinstance(value, Composite)}
+    _check_composites(accepts, given)
+    types: dict[str, WireType] = {**composites, **_infer_plain(accepts, plain)}
+    return {port: types[port] for port in given}
+
+
+def _check_composites(accepts: Mapping[str, Accepts], given: Mapping[str, Given]) -> None:
+    types = {
+        port: natural_type(value) if isinstance(value, tuple) else value
+        for port, value in given.items()
+    }
+    for port, kind in types.items():
+        allowed = accepts[port]
+        if isinstance(kind, Composite):
+            fits = kind in allowed.composites or kind.kind in allowed.composites
+            cure = "; a break_struct node gives its parts" if allowed.scalars else ""
+        else:
+            fits, cure = bool(allowed.scalars), "; a make_struct node makes one"
+        if not fits:
+            takes = "numbers" if allowed == Accepts(ANYTHING) else allowed
+            raise NodeError(f"input {quoted(port)} takes {takes}, but is given {kind}{cure}")
+    alike = {
+        p: kind for p, kind in types.items() if accepts[p].composites and not accepts[p].own_size
+    }
+    if len(set(alike.values())) > 1 and any(isinstance(k, Composite) for k in alike.values()):
+        raise NodeError(f"{_describe(alike)}: they must be of one type")
+
+
+def _infer_plain(
+    accepts: Mapping[str, Accepts], given: Mapping[str, _Plain]
+) -> dict[str, ValueType]:
+    groups: dict[tuple[Scalar, ...], dict[str, _Plain]] = {}
     for port, value in given.items():
         groups.setdefault(accepts[port].scalars, {})[port] = value
     scalars = {allowed: _common_scalar(allowed, group) for allowed, group in groups.items()}
@@ -58,7 +105,7 @@ def infer(accepts: Mapping[str, Accepts], given: Mapping[str, Given]) -> dict[st
     return {port: ValueType(scalars[accepts[port].scalars], sizes[port]) for port in given}
 
 
-def _common_scalar(allowed: tuple[Scalar, ...], group: Mapping[str, Given]) -> Scalar:
+def _common_scalar(allowed: tuple[Scalar, ...], group: Mapping[str, _Plain]) -> Scalar:
     wires = {port: value for port, value in group.items() if isinstance(value, ValueType)}
     constants = {port: value for port, value in group.items() if isinstance(value, tuple)}
     for port, wire in wires.items():
@@ -91,7 +138,7 @@ def _common_scalar(allowed: tuple[Scalar, ...], group: Mapping[str, Given]) -> S
     raise NodeError(f"input {quoted(port)} takes {candidates[0].value}, which cannot hold {number}")
 
 
-def _sizes(accepts: Mapping[str, Accepts], given: Mapping[str, Given]) -> dict[str, int]:
+def _sizes(accepts: Mapping[str, Accepts], given: Mapping[str, _Plain]) -> dict[str, int]:
     types = {
         port: value if isinstance(value, ValueType) else natural_type(value)
         for port, value in given.items()
@@ -115,5 +162,5 @@ def _sizes(accepts: Mapping[str, Accepts], given: Mapping[str, Given]) -> dict[s
     return sizes
 
 
-def _describe(types: Mapping[str, ValueType]) -> str:
+def _describe(types: Mapping[str, WireType]) -> str:
     return "input " + " and ".join(f"{quoted(port)} is {kind}" for port, kind in types.items())

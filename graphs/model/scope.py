@@ -1,21 +1,20 @@
 """What a node definition can ask of the program that it is part of."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 
-from kernelgraph.graphs.datatypes import Numbers, Scalar, ValueType
-from kernelgraph.graphs.diagnostics import NodeError, quoted
-from kernelgraph.graphs.formats import Format
+from kernelgraph.graphs.datatypes import TYPES, Numbers, Scalar, ValueType
+from kernelgraph.graphs.diagnostics import NodeError, quoted, unknown
+from kernelgraph.graphs.ir.access import size_of
 from kernelgraph.graphs.ir.expr import Builder, Expr, Form
-from kernelgraph.graphs.ir.program import (
-    DEFAULT_SIZE,
+from kernelgraph.graphs.ir.program import Output, Store, Uniform, UniformKey
+from kernelgraph.graphs.ir.resources import (
     FixedSize,
-    ImageInput,
+    ParameterSize,
+    Resource,
+    ScaledSize,
     SharedSize,
     SizeRule,
-    Uniform,
-    UniformKey,
-    Write,
 )
 
 # OpenGL guarantees a uniform block of 16 KiB, and a member takes 16 bytes at most.
@@ -23,15 +22,30 @@ _MAX_ADJUSTABLE = 1000
 
 
 class Scope:
-    """Collects a program's inputs and writes while its nodes are built, one after another."""
+    """Collects a program's inputs, stores and outputs while its nodes are built, sources first.
 
-    def __init__(self, image_scalars: Mapping[str, Scalar], live: bool = False) -> None:
+    In a trial, one node is built alone on stand-ins, only for its types.
+    """
+
+    def __init__(
+        self,
+        image_scalars: Mapping[str, Scalar],
+        live: bool = False,
+        keywords: Mapping[str, bool] | None = None,
+        is_trial: bool = False,
+    ) -> None:
         self.builder = Builder()
-        self.images: dict[str, ImageInput] = {}
+        self.image_scalars = image_scalars
+        self.is_trial = is_trial
+        self.inputs: dict[str, Resource] = {}
         self.uniforms: dict[UniformKey, Uniform] = {}
-        self.writes: dict[str, Write] = {}
-        self._image_scalars = image_scalars
+        self.keywords: dict[str, bool] = {}
+        self.stores: list[Store] = []
+        self.outputs: dict[str, Output] = {}
         self._live = live
+        self._chosen = keywords or {}
+        self._defaults: dict[str, bool] = {}
+        self._owners: dict[str, str] = {}
 
     @property
     def node(self) -> str:
@@ -54,50 +68,77 @@ class Scope:
         self._claim(name)
         return self._uniform(uniform)
 
-    def image(
-        self,
-        name: str | None,
-        image_format: Format | None,
-        path: str,
-        edge: str,
-        color_space: str | None,
-    ) -> Expr:
-        """Declares an input image, and gives its four components at the current pixel."""
+    def keyword(self, name: str | None, default: bool) -> bool:
         name = name or self.node
-        assumed = self._image_scalars.get(name, Scalar.FLOAT)
-        scalar = image_format.scalar if image_format else assumed
-        image = ImageInput(name, self.node, scalar, image_format, path, edge, color_space)
-        twin = self.images.get(name)
-        if twin is None or replace(twin, node=self.node) != image:
+        if self._defaults.get(name) != default:
             self._claim(name)
-            self.images[name] = image
-        return self.builder.make(Form.LOAD, ValueType(scalar, 4), (self.builder.pixel,), name)
+        self._defaults[name] = default
+        self.keywords[name] = self._chosen.get(name, default)
+        return self.keywords[name]
 
-    def write(
-        self,
-        name: str | None,
-        value: Expr,
-        image_format: Format,
-        size: SizeRule | None,
-        color_space: str | None,
-    ) -> None:
-        name = name or self.node
-        if name in self.writes:
+    def declare(self, resource: Resource) -> Resource:
+        """Adds an input, unless another node has declared the very same."""
+        twin = self.inputs.get(resource.name)
+        compared = [field.name for field in fields(Resource) if field.name != "node"]
+        if twin and all(getattr(twin, name) == getattr(resource, name) for name in compared):
+            return twin
+        self._claim(resource.name)
+        self.inputs[resource.name] = resource
+        return resource
+
+    def give(self, output: Output) -> None:
+        if other := self.outputs.get(output.name):
             raise NodeError(
-                f"node {quoted(self.writes[name].node)} already writes an output "
-                f"named {quoted(name)}"
+                f"node {quoted(other.node)} already writes an output named {quoted(output.name)}"
             )
-        if size is None:
-            images = value.reach.images or value.reach.measured
-            size = SharedSize(images) if images else FixedSize(DEFAULT_SIZE)
-        self.writes[name] = Write(name, self.node, value, image_format, size, color_space)
+        self.outputs[output.name] = output
+
+    def resolved(self, rule: SizeRule, rank: int, setting: str = "size") -> SizeRule:
+        """The rule with its own rank. `rank` is what a parameter of one number fills."""
+        if isinstance(rule, FixedSize | SharedSize):
+            return rule
+        if self.is_trial:
+            return replace(rule, rank=rank)
+        try:
+            return replace(rule, rank=self._rank_of(rule, rank))
+        except NodeError as error:
+            raise NodeError(f"setting {quoted(setting)}: {error}") from None
+
+    def _rank_of(self, rule: ScaledSize | ParameterSize, rank: int) -> int:
+        if isinstance(rule, ScaledSize):
+            if rule.input not in self.inputs:
+                raise NodeError(unknown("image or buffer input", rule.input, self.inputs))
+            rank = self.inputs[rule.input].rank
+            if len(rule.scale) not in (1, rank):
+                raise NodeError(f"{quoted(rule.input)} has {rank} side(s) to scale")
+            return rank
+        uniform = self.uniforms.get(rule.parameter)
+        if uniform is None:
+            names = [key for key in self.uniforms if isinstance(key, str)]
+            raise NodeError(unknown("parameter", rule.parameter, names))
+        if uniform.type.size > 3 or uniform.type.scalar is Scalar.BOOL:
+            raise NodeError(
+                f"parameter {quoted(rule.parameter)} is {uniform.type}, not one to three numbers"
+            )
+        return rank if uniform.type.size == 1 else uniform.type.size
+
+    def extent(self, rule: SizeRule, label: str) -> Expr:
+        """The size that a resolved rule gives, as a shader can know it."""
+        kind = TYPES["int"].sized(rule.rank)
+        if isinstance(rule, FixedSize):
+            return self.builder.constant(kind, kind.array(rule.size))
+        if isinstance(rule, SharedSize):
+            return size_of(self.builder, min(rule.sources))
+        return self._uniform(Uniform((self.node, label), self.node, kind, kind.array((1,)), rule))
 
     def _uniform(self, uniform: Uniform) -> Expr:
         self.uniforms[uniform.key] = uniform
         return self.builder.make(Form.UNIFORM, uniform.type, attr=uniform.key)
 
     def _claim(self, name: str) -> None:
-        if other := self.images.get(name) or self.uniforms.get(name):
+        if name in self._owners:
             raise NodeError(
-                f"node {quoted(other.node)} already declares a different input named {quoted(name)}"
+                f"node {quoted(self._owners[name])} already declares a different input "
+                f"named {quoted(name)}"
             )
+        self._owners[name] = self.node

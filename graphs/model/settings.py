@@ -4,14 +4,15 @@ Each function here declares one, as the default of a keyword argument in a node 
 """
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import pairwise
 from typing import Any, TypeAlias
 
-from kernelgraph.graphs.datatypes import Numbers, to_numbers
+from kernelgraph.graphs.composites import BUILT_IN_TYPES, Spelling, WireType, find_type
+from kernelgraph.graphs.datatypes import TYPES, Numbers, Size, to_numbers
 from kernelgraph.graphs.diagnostics import NodeError, quoted, unknown
-from kernelgraph.graphs.ir.program import FixedSize, ParameterSize, ScaledSize, SizeRule
+from kernelgraph.graphs.ir.resources import FixedSize, ParameterSize, ScaledSize, SizeRule
 
 MAX_KNOTS = 64
 Points: TypeAlias = tuple[tuple[float, float], ...]
@@ -28,6 +29,8 @@ class SettingKind(Enum):
     SIZE = "size"
     CURVE = "curve"
     RAMP = "ramp"
+    COUNTS = "counts"
+    FLAG = "flag"
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,14 @@ class Setting:
     choices: tuple[str, ...] = ()
     # Whether the editor shows it on the node itself, and not only in the inspector.
     on_node: bool = True
+    # Whether its choices are types, to which each graph adds its own structs.
+    names_type: bool = False
+    # For a size: how many sides it usually has.
+    rank: int = 2
 
 
-def text(doc: str, default: str | None = None) -> Any:
-    return Setting(SettingKind.TEXT, doc, default, _text, on_node=default is not None)
+def text(doc: str, default: str | None = None, on_node: bool = False) -> Any:
+    return Setting(SettingKind.TEXT, doc, default, _text, on_node=on_node or default is not None)
 
 
 def file_path(doc: str) -> Any:
@@ -77,8 +84,37 @@ def rgba(doc: str, default: list[float]) -> Any:
     return Setting(SettingKind.COLOR, doc, default, _rgba)
 
 
-def size_rule(doc: str) -> Any:
-    return Setting(SettingKind.SIZE, doc, None, _size, on_node=False)
+def size_rule(doc: str, rank: int = 2) -> Any:
+    return Setting(SettingKind.SIZE, doc, None, _size, on_node=False, rank=rank)
+
+
+def counts(doc: str) -> Any:
+    """One to three whole numbers."""
+    return Setting(SettingKind.COUNTS, doc, None, _counts, on_node=False)
+
+
+def flag(doc: str) -> Any:
+    return Setting(SettingKind.FLAG, doc, False, _flag)
+
+
+def type_name(doc: str, default: str | None, plain: bool = True) -> Any:
+    """A matrix type or one of the graph's structs, and with `plain`, a scalar or vector type."""
+    names = [name for name in BUILT_IN_TYPES if plain or name not in TYPES]
+    return with_structs(
+        Setting(SettingKind.CHOICE, doc, default, _text, (*names,), names_type=True), ()
+    )
+
+
+def with_structs(setting: Setting, structs: tuple[tuple[str, Spelling], ...]) -> Setting:
+    choices = (*sorted(name for name, _ in structs), *setting.choices)
+
+    def parse(given: Any) -> WireType:
+        found = find_type(_text(given), dict(structs))
+        if given not in choices:
+            raise NodeError(f"{found} is no struct or matrix")
+        return found
+
+    return replace(setting, parse=parse, choices=choices)
 
 
 def curve(doc: str, default: list[list[float]] | None = None) -> Any:
@@ -131,20 +167,34 @@ def _ramp(given: Any) -> Stops:
     return tuple((at, _rgba(color)) for at, color in _pairs(given, 1, "[position, [r, g, b, a]]"))
 
 
+def _flag(given: Any) -> bool:
+    if given not in (True, False):
+        raise NodeError(f"expected true or false, not {quoted(given)}")
+    return bool(given)
+
+
+def _counts(given: Any) -> Size:
+    sides = to_numbers(given)
+    if len(sides) > 3 or not all(1 <= side < 2**31 and side == int(side) for side in sides):
+        raise NodeError(f"expected one to three whole numbers from 1, not {quoted(given)}")
+    return tuple(map(int, sides))
+
+
 def _size(given: Any) -> SizeRule:
     match given:
-        case [int() | float() as width, int() | float() as height]:
-            if not all(1 <= side < 2**31 and side == int(side) for side in (width, height)):
-                raise NodeError(f"width and height are whole numbers from 1, not {quoted(given)}")
-            return FixedSize((int(width), int(height)))
+        case int() | float() | [*_]:
+            return FixedSize(_counts(given))
         case {"parameter": str(name), **rest} if not rest:
             return ParameterSize(name)
         case {"input": str(name), **rest} if rest.keys() <= {"scale"}:
             scale = to_numbers(rest.get("scale", 1))
-            if len(scale) > 2 or not all(0 < factor < 2**31 for factor in scale):
-                raise NodeError(f"scale is one or two numbers above 0, not {quoted(rest['scale'])}")
-            return ScaledSize(name, (scale[0], scale[-1]))
+            if len(scale) > 3 or not all(0 < factor < 2**31 for factor in scale):
+                raise NodeError(
+                    f"scale is one to three numbers above 0, not {quoted(rest['scale'])}"
+                )
+            return ScaledSize(name, scale[:1] if len(set(scale)) == 1 else scale)
     raise NodeError(
-        'expected [width, height], {"parameter": NAME} or {"input": NAME, "scale": FACTOR}, '
+        'expected the sides, such as [640, 480], {"parameter": NAME} or '
+        '{"input": NAME, "scale": FACTOR}, '
         f"not {quoted(given)}"
     )

@@ -1,12 +1,14 @@
 """Checks the data for a Plan, and works out its sizes, before any backend sees it."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 from kernelgraph.graphs.compiler.glsl import Shader
-from kernelgraph.graphs.compiler.schedule import Kernel
+from kernelgraph.graphs.compiler.plan import MAX_GROUPS, Kernel
+from kernelgraph.graphs.composites import stride
 from kernelgraph.graphs.datatypes import Array, Size, to_numbers
 from kernelgraph.graphs.diagnostics import (
     DataError,
@@ -16,46 +18,45 @@ from kernelgraph.graphs.diagnostics import (
     quoted,
     unknown,
 )
+from kernelgraph.graphs.formats import Format
 from kernelgraph.graphs.ir.expr import Form
-from kernelgraph.graphs.ir.program import (
+from kernelgraph.graphs.ir.program import Output, Program, UniformKey
+from kernelgraph.graphs.ir.resources import (
     FixedSize,
-    ImageInput,
     ParameterSize,
-    Program,
+    Resource,
+    Role,
     ScaledSize,
     SharedSize,
-    UniformKey,
-    Write,
+    SizeRule,
+    size_text,
 )
-from kernelgraph.graphs.runtime.pixels import Image
+from kernelgraph.graphs.runtime.contents import Contents, Footprint, Holding
 
-MAX_SIDE = 65536
+# Indices are 32-bit, and the last work groups reach past the end.
+MAX_ELEMENTS = 2**30
+Fetch = Callable[[Resource], Contents | None]
 
 
 @dataclass(frozen=True, eq=False)
 class Binding:
     shader: Shader
-    images: Mapping[str, Image]
+    # An input that has none starts as zeros, or as its kernel makes it.
+    contents: Mapping[Resource, Contents]
     values: Mapping[UniformKey, Array]
+    footprints: Mapping[Resource, Footprint]
+    # The kernels that will run, and the most elements that each can have.
     sizes: Mapping[Kernel, Size]
 
-    @property
-    def writes(self) -> dict[str, tuple[Write, Size]]:
-        return {
-            write.name: (write, size)
-            for kernel, size in self.sizes.items()
-            for write in kernel.writes
-        }
+    def color_space(self, resource: Resource) -> str:
+        given = self.contents.get(resource)
+        return resource.color_space or (given.color_space if given else "data")
 
-    def color_space(self, write: Write) -> str:
+    def output_space(self, output: Output) -> str:
         """Its own label, or that of the images it reads. Linear wins among several."""
-        program = self.shader.plan.program
-        labels = {
-            program.images[name].color_space or self.images[name].color_space
-            for name in write.value.reach.images
-        }
+        labels = {self.color_space(each) for each in output.sources if not each.is_buffer}
         inherited = next((label for label in ("linear", "srgb", "data") if label in labels), "srgb")
-        return write.color_space or inherited
+        return output.resource.color_space or inherited
 
 
 @contextmanager
@@ -66,12 +67,13 @@ def about_input(name: str) -> Iterator[None]:
         raise DataError(f"input {quoted(name)}: {error}") from None
 
 
-def needed_images(shader: Shader) -> list[ImageInput]:
-    """The inputs that are read, or that size an output."""
-    plan = shader.plan
-    names = {image.name for kernel in plan.kernels for image in kernel.images}
-    names |= {kernel.size.image for kernel in plan.kernels if isinstance(kernel.size, ScaledSize)}
-    return [plan.program.images[name] for name in sorted(names)]
+def holding(program: Program, source: Resource) -> Holding:
+    """What an input's data must become. One that is updated in place has its write's format."""
+    output = program.outputs.get(source.name)
+    written = output.resource.format if output and output.resource.updates else None
+    return Holding(
+        source.rank, source.format or written, source.element if source.is_buffer else None
+    )
 
 
 def parameter_values(program: Program, given: Mapping[str, object]) -> dict[UniformKey, Array]:
@@ -79,57 +81,123 @@ def parameter_values(program: Program, given: Mapping[str, object]) -> dict[Unif
     values = {key: uniform.default for key, uniform in program.uniforms.items()}
     for name, value in given.items():
         if name not in program.uniforms:
-            raise DataError(unknown("parameter", str(name), program.parameters))
+            raise DataError(
+                unknown("parameter", str(name), [*program.parameters, *program.keywords])
+            )
         with about_input(name):
             values[name] = program.uniforms[name].type.array(to_numbers(value))
     return values
 
 
-def bind(
-    shader: Shader, images: Mapping[str, Image], values: Mapping[UniformKey, Array]
-) -> Binding:
-    program = shader.plan.program
-    for kernel in shader.plan.kernels:
-        for write in kernel.writes:
-            if isinstance(write.size, SharedSize):
-                cure = "set its size, or give images of one size"
-                _require_one_size(write.node, write.size.images, images, cure)
+def bind(shader: Shader, fetch: Fetch, values: Mapping[UniformKey, Array]) -> Binding:
+    """`fetch` gives an input's data if it has any, and is asked only for those that matter."""
+    plan, fetch = shader.plan, cache(fetch)
+    kernels = plan.step
+    for kernel in reversed([each for each in plan.kernels if each.is_setup]):
+        target = kernel.stores[0].target
+        if target in _used(kernels) and fetch(target) is None:
+            kernels.insert(0, kernel)
+    sizer = _Sizer(plan.program, fetch, values)
+    for kernel in kernels:
+        for store in kernel.stores:
+            sizer.of_rule(store.over, store.node)
         for expr in kernel.expressions:
             if expr.op is Form.READ:
-                node = min(program.origins[expr])
-                _require_one_size(node, expr.attr.reach.domain, images, "sample each on its own")
-    sizes = {kernel: _kernel_size(kernel, images, values) for kernel in shader.plan.kernels}
-    return Binding(shader, images, values, sizes)
-
-
-def _require_one_size(
-    node: str, names: frozenset[str], images: Mapping[str, Image], cure: str
-) -> None:
-    if len({images[name].size for name in names}) > 1:
-        sizes = ", ".join(
-            "{} is {}x{}".format(quoted(name), *images[name].size) for name in sorted(names)
+                sources = expr.attr.reach.domain(expr.args[0].type.size)
+                sizer.require_one(sources, min(plan.program.origins[expr]), "read each on its own")
+    footprints = {each: sizer.footprint(each) for each in sorted(_used(kernels))}
+    sizes = {kernel: sizer.of_rule(kernel.size, kernel.node) for kernel in kernels}
+    derived = {
+        uniform.key: uniform.type.array(
+            sizer.of_rule(uniform.follows, uniform.node, uniform.type.size)
         )
-        raise GraphError(Diagnostic(node, f"it reads images of different sizes ({sizes}); {cure}"))
+        for uniform, _ in plan.block.members
+        if uniform.follows
+    }
+    return Binding(shader, sizer.contents, {**values, **derived}, footprints, sizes)
 
 
-def _kernel_size(
-    kernel: Kernel, images: Mapping[str, Image], values: Mapping[UniformKey, Array]
-) -> Size:
-    sides: tuple[float, float]
-    match kernel.size:
-        case FixedSize(size):
-            sides = size
-        case SharedSize(names):
-            sides = images[min(names)].size
-        case ScaledSize(name, (across, down)):
-            width, height = images[name].size
-            sides = (
-                max(1, math.floor(width * across + 0.5)),
-                max(1, math.floor(height * down + 0.5)),
+def _used(kernels: list[Kernel]) -> set[Resource]:
+    bound = {resource for kernel in kernels for resource in kernel.resources}
+    bound |= {kernel.indirect for kernel in kernels if kernel.indirect}
+    return bound | {each.updates for each in bound if each.updates}
+
+
+class _Sizer:
+    def __init__(self, program: Program, fetch: Fetch, values: Mapping[UniformKey, Array]) -> None:
+        self._program, self._fetch, self._values = program, fetch, values
+        self._sizes: dict[Resource, Size | None] = {}
+        self.contents: dict[Resource, Contents] = {}
+
+    def footprint(self, resource: Resource) -> Footprint:
+        size = self.of(resource)
+        if resource.is_buffer:
+            return Footprint(size, None, stride(resource.element))
+        if resource in self.contents:
+            return self.contents[resource].footprint
+        stated = holding(self._program, resource).format if resource.role is Role.INPUT else None
+        storage = {"float": "32f", "int": "32i", "uint": "32ui"}[resource.scalar.value]
+        image_format = resource.format or stated or Format(4, storage)
+        return Footprint(size, image_format, image_format.channels)
+
+    def of(self, resource: Resource) -> Size:
+        if resource not in self._sizes:
+            self._sizes[resource] = None
+            self._sizes[resource] = self._find(resource)
+        if (size := self._sizes[resource]) is None:
+            raise GraphError(Diagnostic(resource.node, "its size follows itself"))
+        return size
+
+    def _find(self, resource: Resource) -> Size:
+        if resource.role is Role.INPUT and (contents := self._fetch(resource)):
+            self.contents[resource] = contents
+            return _within_limits(contents.footprint.size, resource.node)
+        if resource.size is None:
+            lack, setting = ("data", "length") if resource.is_buffer else (resource.noun, "size")
+            cure = f"set its path or its {setting}, or give the input {quoted(resource.name)}"
+            raise GraphError(Diagnostic(resource.node, f"it has no {lack}; {cure}"))
+        size = self.of_rule(resource.size, resource.node, resource.rank)
+        return (math.prod(size),) if resource.counter else size
+
+    def require_one(self, sources: frozenset[Resource], node: str, cure: str) -> None:
+        if len({(self.of(source), source.counter) for source in sources}) > 1:
+            sizes = ", ".join(self._describe(source) for source in sorted(sources))
+            nouns = {source.noun for source in sources}
+            what = f"{nouns.pop()}s" if len(nouns) == 1 else "data"
+            measure = "lengths" if what == "buffers" else "sizes"
+            raise GraphError(
+                Diagnostic(node, f"it reads {what} of different {measure} ({sizes}); {cure}")
             )
-        case ParameterSize(name):
-            sides = float(values[name][0]), float(values[name][-1])
-    if not all(1 <= side <= MAX_SIDE and side == int(side) for side in sides):
-        message = "its size is {:g}x{:g}, but sides are whole numbers from 1 to {}"
-        raise GraphError(Diagnostic(kernel.writes[0].node, message.format(*sides, MAX_SIDE)))
-    return int(sides[0]), int(sides[1])
+
+    def _describe(self, source: Resource) -> str:
+        size = "as long as it turns out" if source.counter else size_text(self.of(source))
+        return f"{quoted(source.name)} is {size}"
+
+    def of_rule(self, rule: SizeRule, node: str, rank: int = 0) -> Size:
+        sides: tuple[float, ...]
+        match rule:
+            case FixedSize(size):
+                sides = size
+            case SharedSize(sources):
+                is_flat = min(sources).rank == 1
+                cure = "read one by index" if is_flat else "set its size"
+                self.require_one(sources, node, f"{cure}, or give data of one size")
+                return self.of(min(sources))
+            case ScaledSize(name, scale):
+                whole = self.of(self._program.inputs[name])
+                factors = zip(whole, scale * 3, strict=False)
+                sides = tuple(max(1, math.floor(side * factor + 0.5)) for side, factor in factors)
+            case ParameterSize(name):
+                sides = (tuple(self._values[name].tolist()) * 3)[: rule.rank or rank]
+        return _within_limits(sides, node)
+
+
+def _within_limits(sides: tuple[float, ...], node: str) -> Size:
+    most = MAX_ELEMENTS if len(sides) == 1 else MAX_GROUPS
+    shown = "x".join(f"{side:.10g}" for side in sides)
+    if not all(1 <= side <= most and side == int(side) for side in sides):
+        message = f"its size is {shown}, but sides are whole numbers from 1 to {most}"
+        raise GraphError(Diagnostic(node, message))
+    if math.prod(sides) > MAX_ELEMENTS:
+        raise GraphError(Diagnostic(node, f"its size is {shown}, more than 2^30 elements"))
+    return tuple(map(int, sides))

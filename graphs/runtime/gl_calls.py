@@ -6,7 +6,7 @@ freeze the others. ctypes releases the lock.
 
 import ctypes
 from collections.abc import Callable
-from ctypes import c_int, c_uint, c_void_p
+from ctypes import c_int, c_ssize_t, c_uint, c_void_p
 from typing import Any
 
 COMPUTE_SHADER = 0x91B9
@@ -14,10 +14,15 @@ LINK_STATUS = 0x8B82
 TIMESTAMP = 0x8E28
 QUERY_RESULT = 0x8866
 TEXTURE_2D = 0x0DE1
+TEXTURE_3D = 0x806F
+COPY_WRITE_BUFFER = 0x8F37
+DISPATCH_INDIRECT_BUFFER = 0x90EE
+MAX_COMPUTE_SHARED_MEMORY_SIZE = 0x8262
+MAX_SHADER_STORAGE_BLOCK_SIZE = 0x90DE
 PACK_ALIGNMENT = 0x0D05
 UNPACK_ALIGNMENT = 0x0CF5
-# Later fetches, image accesses, uploads and downloads all see a kernel's writes.
-IMAGE_BARRIERS = 0x008 | 0x020 | 0x100
+# Later fetches, image and buffer accesses, indirect dispatches and transfers see a kernel's writes.
+BARRIERS = 0x008 | 0x020 | 0x2000 | 0x040 | 0x100 | 0x200
 
 
 class GLCalls:
@@ -41,6 +46,14 @@ class GLCalls:
         self.set_image = load(
             "glTexSubImage2D", None, c_uint, *[c_int] * 5, c_uint, c_uint, c_void_p
         )
+        self.set_volume = load(
+            "glTexSubImage3D", None, c_uint, *[c_int] * 7, c_uint, c_uint, c_void_p
+        )
+        self.dispatch_indirect = load("glDispatchComputeIndirect", None, c_ssize_t)
+        self.bind_buffer = load("glBindBuffer", None, c_uint, c_uint)
+        self.get_buffer = load("glGetBufferSubData", None, c_uint, c_ssize_t, c_ssize_t, c_void_p)
+        self.set_buffer = load("glBufferSubData", None, c_uint, c_ssize_t, c_ssize_t, c_void_p)
+        self.get_integer = load("glGetInteger64v", None, c_uint, c_void_p)
         self.create_queries = load("glGenQueries", None, c_int, c_void_p)
         self.delete_queries = load("glDeleteQueries", None, c_int, c_void_p)
         self.query_counter = load("glQueryCounter", None, c_uint, c_uint)

@@ -1,11 +1,11 @@
-"""One OpenGL context: its programs and textures. Use it only on the thread that made it."""
+"""One OpenGL context: its programs, textures and buffers. Use it only on its own thread."""
 
 import ctypes
 import re
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from kernelgraph.graphs.compiler.glsl import Shader
 from kernelgraph.graphs.datatypes import Array, Scalar, Size
 from kernelgraph.graphs.diagnostics import DeviceError, Diagnostic, GraphError
 from kernelgraph.graphs.formats import Format
+from kernelgraph.graphs.ir.resources import size_text
 from kernelgraph.graphs.runtime import gl_calls
+from kernelgraph.graphs.runtime.contents import Footprint
 from kernelgraph.graphs.runtime.gl_calls import GLCalls
 from kernelgraph.graphs.runtime.profile import Activity, Span, timed
 
@@ -24,6 +26,7 @@ MODERNGL_DTYPES = {"8": "f1", "16f": "f2", "32f": "f4", "32i": "i4", "32ui": "u4
 _GL_TYPES = {"8": 0x1401, "16f": 0x140B, "32f": 0x1406, "32i": 0x1404, "32ui": 0x1405}
 _GL_LAYOUTS = {1: 0x1903, 2: 0x8227, 4: 0x1908}
 _GL_INTEGER_LAYOUTS = {1: 0x8D94, 2: 0x8228, 4: 0x8D99}
+_TARGETS = {2: gl_calls.TEXTURE_2D, 3: gl_calls.TEXTURE_3D}
 _GL_NEAREST = 0x2600
 _CACHED_PROGRAMS = 32
 # Mesa writes "0:5(6): error", NVIDIA "0(5) : error", AMD and Intel "ERROR: 0:5:".
@@ -31,10 +34,9 @@ _LOG_LINE = re.compile(r"\b0[:(](\d+)")
 
 
 @dataclass(frozen=True, eq=False)
-class Texture:
-    handle: "moderngl.Texture"
-    format: Format
-    size: Size
+class Storage:
+    handle: Any  # moderngl's Texture, Texture3D or Buffer
+    footprint: Footprint
 
 
 @dataclass(eq=False)
@@ -49,11 +51,15 @@ class GLDevice:
         self.context = context
         self.gl = GLCalls(address_of)
         self.info = dict(context.info)
+        for name in ("MAX_COMPUTE_SHARED_MEMORY_SIZE", "MAX_SHADER_STORAGE_BLOCK_SIZE"):
+            limit = ctypes.c_int64()
+            self.gl.get_integer(getattr(gl_calls, name), ctypes.byref(limit))
+            self.info[f"GL_{name}"] = limit.value
         self.renderer = str(self.info["GL_RENDERER"])
         self.is_software = "llvmpipe" in self.renderer
         self.compilations = 0
         self.dispatches = 0
-        self.textures: set[Texture] = set()
+        self.storages: set[Storage] = set()
         self._programs: OrderedDict[str, CompiledKernel] = OrderedDict()
         context.error  # noqa: B018 - reading it clears what the limit queries left
 
@@ -92,46 +98,66 @@ class GLDevice:
         )
         raise GraphError(Diagnostic(next(nodes, None), f"the driver refused the shader: {log}"))
 
-    def create_texture(self, node: str, image_format: Format, size: Size) -> Texture:
-        largest = int(self.info["GL_MAX_TEXTURE_SIZE"])
-        if max(size) > largest:
-            message = "{}x{} is more than this device's limit of {} pixels a side"
-            raise GraphError(Diagnostic(node, message.format(*size, largest)))
-        dtype = MODERNGL_DTYPES[image_format.storage]
-        handle = self.context.texture(size, image_format.channels, dtype=dtype)
+    def create(self, node: str, footprint: Footprint) -> Storage:
+        size, image_format = footprint.size, footprint.format
+        handle: Any
+        if image_format is None:
+            handle = self.context.buffer(reserve=footprint.bytes)
+        else:
+            make: Any = self.context.texture3d if len(size) == 3 else self.context.texture
+            handle = make(size, image_format.channels, dtype=MODERNGL_DTYPES[image_format.storage])
         if self.context.error != "GL_NO_ERROR":
             handle.release()
-            message = "the device has no room for {}x{} pixels of {}"
-            raise GraphError(Diagnostic(node, message.format(*size, image_format)))
-        handle.filter = (_GL_NEAREST, _GL_NEAREST)
-        if image_format.channels == 1:
-            handle.swizzle = "RRR1"  # grey is copied to RGB
-        texture = Texture(handle, image_format, size)
-        self.textures.add(texture)
-        return texture
+            held = f"pixels of {image_format}" if image_format else "elements"
+            raise GraphError(
+                Diagnostic(node, f"the device has no room for {size_text(size)} {held}")
+            )
+        if image_format:
+            handle.filter = (_GL_NEAREST, _GL_NEAREST)
+            if image_format.channels == 1:
+                handle.swizzle = "RRR1"  # grey is copied to RGB
+        self.storages.add(storage := Storage(handle, footprint))
+        return storage
 
-    def release_texture(self, texture: Texture) -> None:
-        self.textures.remove(texture)
-        texture.handle.release()
+    def release(self, storage: Storage) -> None:
+        self.storages.remove(storage)
+        storage.handle.release()
 
-    def upload(self, texture: Texture, pixels: Array, at: Size = (0, 0)) -> None:
-        assert pixels.flags.c_contiguous and pixels.dtype == texture.format.dtype
-        assert pixels.shape[2] == texture.format.channels
-        texture.handle.use(0)
-        self.gl.pixel_store(gl_calls.UNPACK_ALIGNMENT, 1)
-        region = (*at, pixels.shape[1], pixels.shape[0])
-        transfer = _transfer_format(texture.format)
-        self.gl.set_image(gl_calls.TEXTURE_2D, 0, *region, *transfer, pixels.ctypes.data)
-        self.check("uploading an image")
+    def upload(self, storage: Storage, array: Array, at: Size = (0, 0, 0)) -> None:
+        footprint, gl = storage.footprint, self.gl
+        assert array.flags.c_contiguous and array.dtype == footprint.dtype
+        assert array.shape[-1] == footprint.depth
+        if footprint.format is None:
+            gl.bind_buffer(gl_calls.COPY_WRITE_BUFFER, storage.handle.glo)
+            start = at[0] * 4 * footprint.depth
+            gl.set_buffer(gl_calls.COPY_WRITE_BUFFER, start, array.nbytes, array.ctypes.data)
+        else:
+            storage.handle.use(0)
+            gl.pixel_store(gl_calls.UNPACK_ALIGNMENT, 1)
+            rank = len(footprint.size)
+            region = (*at[:rank], *array.shape[-2::-1])
+            write = gl.set_volume if rank == 3 else gl.set_image
+            write(
+                _TARGETS[rank], 0, *region, *_transfer_format(footprint.format), array.ctypes.data
+            )
+        self.check("uploading data")
 
-    def download(self, texture: Texture) -> Array:
-        pixels = np.empty((*texture.size[::-1], texture.format.channels), texture.format.dtype)
-        texture.handle.use(0)
-        self.gl.pixel_store(gl_calls.PACK_ALIGNMENT, 1)
-        transfer = _transfer_format(texture.format)
-        self.gl.get_image(gl_calls.TEXTURE_2D, 0, *transfer, pixels.ctypes.data)
-        self.check("reading an image back")
-        return pixels
+    def download(self, storage: Storage, length: int | None = None) -> Array:
+        """With `length`, only so many of a buffer's elements."""
+        footprint, gl = storage.footprint, self.gl
+        array = np.empty(
+            footprint.shape if length is None else (length, footprint.depth), footprint.dtype
+        )
+        if footprint.format is None:
+            gl.bind_buffer(gl_calls.COPY_WRITE_BUFFER, storage.handle.glo)
+            gl.get_buffer(gl_calls.COPY_WRITE_BUFFER, 0, array.nbytes, array.ctypes.data)
+        else:
+            storage.handle.use(0)
+            gl.pixel_store(gl_calls.PACK_ALIGNMENT, 1)
+            target = _TARGETS[len(footprint.size)]
+            gl.get_image(target, 0, *_transfer_format(footprint.format), array.ctypes.data)
+        self.check("reading data back")
+        return array
 
     def check(self, doing: str) -> None:
         """OpenGL fails silently unless it is asked."""
@@ -139,8 +165,8 @@ class GLDevice:
             raise DeviceError(f"{self.renderer} reported {error} while {doing}")
 
     def close(self) -> None:
-        for texture in list(self.textures):
-            self.release_texture(texture)
+        for storage in list(self.storages):
+            self.release(storage)
         while self._programs:
             self.gl.delete_program(self._programs.popitem()[1].handle)
 

@@ -1,51 +1,58 @@
 """Runs a bound program on an OpenGL device."""
 
 import ctypes
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Protocol
 
-from kernelgraph.graphs.compiler.schedule import Kernel
+import numpy as np
+
+from kernelgraph.graphs.compiler.plan import Kernel
 from kernelgraph.graphs.datatypes import Array, Size
-from kernelgraph.graphs.diagnostics import Diagnostic, GraphError
-from kernelgraph.graphs.formats import Format
-from kernelgraph.graphs.ir.program import UniformKey
+from kernelgraph.graphs.ir.program import Mode, UniformKey
+from kernelgraph.graphs.ir.resources import Resource, Role
 from kernelgraph.graphs.runtime import gl_calls
 from kernelgraph.graphs.runtime.binding import Binding
-from kernelgraph.graphs.runtime.gl_device import CompiledKernel, GLDevice, Texture
-from kernelgraph.graphs.runtime.pixels import Image
+from kernelgraph.graphs.runtime.contents import Contents, Footprint
+from kernelgraph.graphs.runtime.gl_device import CompiledKernel, GLDevice, Storage
+from kernelgraph.graphs.runtime.gl_limits import check_limits
 from kernelgraph.graphs.runtime.profile import Activity, Span, now_ms, timed
 
-# Drivers inline every sample of a wire, and take minutes or all memory beyond about this.
-_MAX_REPEATED_OPERATIONS = 50_000
 _STEPS_A_BATCH = 256
 
 
-class Textures(Protocol):
-    """Where a runner gets its textures. Whoever provides them releases them."""
+class Supplier(Protocol):
+    """Where a runner gets its textures and buffers. Whoever supplies them releases them."""
 
-    def for_input(self, name: str, node: str, image: Image, spans: list[Span]) -> Texture: ...
+    def blank(self, node: str, footprint: Footprint) -> Storage: ...
 
-    def for_output(self, node: str, image_format: Format, size: Size) -> Texture: ...
+    def filled(self, resource: Resource, contents: Contents, spans: list[Span]) -> Storage:
+        """It is only read, so it may be one from an earlier run."""
 
 
-class FreshTextures:
-    """Textures that last as long as a stack of clean-ups does."""
+def upload_new(
+    device: GLDevice, supplier: Supplier, resource: Resource, contents: Contents, spans: list[Span]
+) -> Storage:
+    with timed(spans, Activity.UPLOAD, resource.name):
+        storage = supplier.blank(resource.node, contents.footprint)
+        device.upload(storage, contents.array)
+    return storage
+
+
+class _Fresh:
+    """Storage that lasts as long as a stack of clean-ups does."""
 
     def __init__(self, device: GLDevice, cleanup: ExitStack) -> None:
         self._device = device
         self._cleanup = cleanup
 
-    def for_input(self, name: str, node: str, image: Image, spans: list[Span]) -> Texture:
-        with timed(spans, Activity.UPLOAD, name):
-            texture = self.for_output(node, image.format, image.size)
-            self._device.upload(texture, image.pixels)
-        return texture
+    def blank(self, node: str, footprint: Footprint) -> Storage:
+        storage = self._device.create(node, footprint)
+        self._cleanup.callback(self._device.release, storage)
+        return storage
 
-    def for_output(self, node: str, image_format: Format, size: Size) -> Texture:
-        texture = self._device.create_texture(node, image_format, size)
-        self._cleanup.callback(self._device.release_texture, texture)
-        return texture
+    def filled(self, resource: Resource, contents: Contents, spans: list[Span]) -> Storage:
+        return upload_new(self._device, self, resource, contents, spans)
 
 
 class GLRunner:
@@ -53,94 +60,111 @@ class GLRunner:
     timer = "GL_TIMESTAMP"
 
     def __init__(
-        self, device: GLDevice, binding: Binding, textures: Textures | None = None
+        self, device: GLDevice, binding: Binding, supplier: Supplier | None = None
     ) -> None:
         self.setup_spans: list[Span] = []
         # Another thread may set this, to end a long run of steps.
         self.cancelled = False
+        self.storage: dict[Resource, Storage] = {}
         self._device = device
         self._binding = binding
-        plan = binding.shader.plan
-        for kernel in plan.kernels:
-            self._check_limits(kernel)
+        self._plan = plan = binding.shader.plan
+        check_limits(device.info, binding)
+        self._groups = {kernel: kernel.groups(size) for kernel, size in binding.sizes.items()}
         with ExitStack() as cleanup:
-            textures = textures or FreshTextures(device, cleanup)
             self._programs: dict[Kernel, CompiledKernel] = {}
-            for index, kernel in enumerate(plan.kernels):
+            for kernel in binding.sizes:
+                index = plan.kernels.index(kernel)
                 program = device.acquire_program(binding.shader, index, self.setup_spans)
                 cleanup.callback(_let_go, program)
                 self._programs[kernel] = program
-            self.inputs = {
-                name: textures.for_input(
-                    name, plan.program.images[name].node, image, self.setup_spans
-                )
-                for name, image in binding.images.items()
-            }
-            self.outputs = {
-                name: textures.for_output(write.node, write.format, size)
-                for name, (write, size) in binding.writes.items()
-            }
+            self._allocate(supplier or _Fresh(device, cleanup))
             self._block = device.context.buffer(reserve=max(plan.block.size, 16), dynamic=True)
             cleanup.callback(self._block.release)
             self.set_values(binding.values)
+            if first := [kernel for kernel in binding.sizes if kernel.is_setup]:
+                self.setup_spans += self._timed_batch(first, 1)
             self._cleanup = cleanup.pop_all()
 
-    def _check_limits(self, kernel: Kernel) -> None:
-        node = kernel.writes[0].node
-        most = self._device.info["GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS"]
-        if len(kernel.images) > most:
-            message = f"it reads {len(kernel.images)} images, and this device can bind {most}"
-            raise GraphError(Diagnostic(node, message))
-        if kernel.operations - len(kernel.expressions) > _MAX_REPEATED_OPERATIONS:
-            message = (
-                "the sample nodes before it are stacked too deep for one kernel: each computes its "
-                f"wire anew, over {_MAX_REPEATED_OPERATIONS:,} operations a pixel in all"
-            )
-            raise GraphError(Diagnostic(node, message))
+    def _allocate(self, supplier: Supplier) -> None:
+        binding, spans = self._binding, self.setup_spans
+        updated = {resource.updates for resource in binding.footprints}
+        made = {resource for kernel in binding.sizes for resource in kernel.written}
+        for resource, footprint in sorted(binding.footprints.items()):  # inputs first
+            contents = binding.contents.get(resource)
+            if contents and resource not in updated:
+                storage = supplier.filled(resource, contents, spans)
+            elif resource.role is Role.INPUT and resource not in made:
+                contents = contents or Contents(footprint.zeros(), footprint.format)
+                storage = upload_new(self._device, supplier, resource, contents, spans)
+            elif resource.updates and resource not in self._plan.swapped:
+                storage = self.storage[resource.updates]
+            else:
+                storage = supplier.blank(resource.node, footprint)
+            self.storage[resource] = storage
 
     def warm_up(self) -> None:
-        """Runs one work group of each new kernel. Drivers finish compiling when it first runs."""
+        """Runs a work group of each new kernel, as drivers finish compiling when one first runs.
+
+        A kernel that changes what it reads, or that needs another before it, is left out.
+        """
         for kernel, program in self._programs.items():
-            if not program.warm:
+            is_plain = all(store.mode is Mode.OWN for store in kernel.stores)
+            is_alone = not (kernel.in_place or kernel.is_setup) and all(
+                each.role is not Role.SCRATCH for each in kernel.resources
+            )
+            if is_plain and is_alone and not program.warm:
                 with timed(self.setup_spans, Activity.COMPILE, kernel.name):
                     self._select(kernel)
                     self._device.gl.dispatch(1, 1, 1)
-                    self._device.gl.memory_barrier(gl_calls.IMAGE_BARRIERS)
+                    self._device.gl.memory_barrier(gl_calls.BARRIERS)
                     self._device.gl.finish()
                 program.warm = True
 
-    def step(self, count: int) -> None:
-        kernels = list(self._programs)
+    def step(self, count: int, kernels: Sequence[Kernel]) -> None:
+        swapped = self._swapped_by(kernels)
         for step in range(count):
             if self.cancelled:
                 break
             for kernel in kernels:
-                if step == 0 or len(kernels) > 1:
+                if step == 0 or len(kernels) > 1 or swapped:
                     self._select(kernel)
                 self._dispatch(kernel)
+            self._swap(swapped)
         self._device.gl.flush()
+
+    def _swapped_by(self, kernels: Sequence[Kernel]) -> list[Resource]:
+        return [each for kernel in kernels for each in kernel.written & self._plan.swapped]
+
+    def _swap(self, outputs: Sequence[Resource]) -> None:
+        storage = self.storage
+        for output in outputs:
+            assert output.updates is not None
+            storage[output], storage[output.updates] = storage[output.updates], storage[output]
 
     def timed_step(self, count: int) -> list[Span]:
         spans: list[Span] = []
         while count > 0 and not self.cancelled:
-            spans += self._timed_batch(list(self._programs) * min(count, _STEPS_A_BATCH))
+            spans += self._timed_batch(self._plan.step, min(count, _STEPS_A_BATCH))
             count -= _STEPS_A_BATCH
         return spans
 
-    def _timed_batch(self, kernels: list[Kernel]) -> list[Span]:
+    def _timed_batch(self, kernels: list[Kernel], count: int) -> list[Span]:
         # Timestamps, because GL_TIME_ELAPSED reads 0 for compute on Mesa's software renderer.
-        gl = self._device.gl
-        queries = (ctypes.c_uint * (2 * len(kernels)))()
+        gl, swapped = self._device.gl, self._swapped_by(kernels)
+        queries = (ctypes.c_uint * (2 * len(kernels) * count))()
         gl.create_queries(len(queries), queries)
-        began = now_ms()
-        for index, kernel in enumerate(kernels):
-            if index == 0 or kernel is not kernels[index - 1]:
-                self._select(kernel)
-            gl.query_counter(queries[2 * index], gl_calls.TIMESTAMP)
-            if self._device.is_software:
-                gl.finish()  # its stamps queue behind any drawing, and its dispatches do not
-            self._dispatch(kernel)
-            gl.query_counter(queries[2 * index + 1], gl_calls.TIMESTAMP)
+        began, unused = now_ms(), iter(queries)
+        for step in range(count):
+            for kernel in kernels:
+                if step == 0 or len(kernels) > 1 or swapped:
+                    self._select(kernel)
+                gl.query_counter(next(unused), gl_calls.TIMESTAMP)
+                if self._device.is_software:
+                    gl.finish()  # its stamps queue behind any drawing, and its dispatches do not
+                self._dispatch(kernel)
+                gl.query_counter(next(unused), gl_calls.TIMESTAMP)
+            self._swap(swapped)
         gl.finish()
         stamps = []
         for query in queries:
@@ -155,39 +179,55 @@ class GLRunner:
                 kernel.name,
                 began + (start - stamps[0]) / 1e6,
                 (end - start) / 1e6,
-                kernel.groups(self._binding.sizes[kernel]),
+                None if kernel.indirect else self._groups[kernel],
             )
-            for kernel, start, end in zip(kernels, stamps[::2], stamps[1::2], strict=True)
+            for kernel, start, end in zip(kernels * count, stamps[::2], stamps[1::2], strict=True)
         ]
 
     def _select(self, kernel: Kernel) -> None:
-        self._device.gl.use_program(self._programs[kernel].handle)
-        self._block.bind_to_uniform_block(self._binding.shader.plan.block_binding)
-        for unit, write in enumerate(kernel.writes):
-            self.outputs[write.name].handle.bind_to_image(unit, read=False, write=True)
-        for unit, image in enumerate(kernel.images, len(kernel.writes)):
-            self.inputs[image.name].handle.use(unit)
+        gl = self._device.gl
+        gl.use_program(self._programs[kernel].handle)
+        self._block.bind_to_uniform_block(self._plan.block_binding)
+        for unit, resource in enumerate(kernel.resources):
+            handle = self.storage[resource].handle
+            if resource.is_buffer:
+                handle.bind_to_storage_buffer(unit)
+            elif resource in kernel.written:
+                handle.bind_to_image(unit, read=resource.updates is not None, write=True)
+            else:
+                handle.use(unit)
+        if kernel.indirect:
+            gl.bind_buffer(
+                gl_calls.DISPATCH_INDIRECT_BUFFER, self.storage[kernel.indirect].handle.glo
+            )
 
     def _dispatch(self, kernel: Kernel) -> None:
+        gl = self._device.gl
         self._device.dispatches += 1
-        self._device.gl.dispatch(*kernel.groups(self._binding.sizes[kernel]))
-        self._device.gl.memory_barrier(gl_calls.IMAGE_BARRIERS)
+        if kernel.indirect:
+            gl.dispatch_indirect(0)
+        else:
+            gl.dispatch(*self._groups[kernel])
+        gl.memory_barrier(gl_calls.BARRIERS)
 
     def wait(self) -> None:
         self._device.gl.finish()
         self._device.check("running a kernel")
 
     def set_values(self, values: Mapping[UniformKey, Array]) -> None:
-        self._block.write(self._binding.shader.plan.block.pack(values))
+        self._block.write(self._plan.block.pack(values))
 
-    def upload(self, name: str, patch: Array, at: Size) -> None:
-        self._device.upload(self.inputs[name], patch, at)
+    def upload(self, resource: Resource, patch: Array, at: Size) -> None:
+        self._device.upload(self.storage[resource], patch, at)
 
-    def read_input(self, name: str) -> Array:
-        return self._device.download(self.inputs[name])
+    def length(self, resource: Resource) -> int | None:
+        """How much of an appended buffer is in use."""
+        if resource.counter is None:
+            return None
+        return int(self._device.download(self.storage[resource.counter]).view(np.int32)[0, 0])
 
-    def read_output(self, name: str) -> Array:
-        return self._device.download(self.outputs[name])
+    def read(self, resource: Resource) -> Array:
+        return self._device.download(self.storage[resource], self.length(resource))
 
     def close(self) -> None:
         self._cleanup.close()

@@ -9,14 +9,16 @@ import os
 import queue
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from kernelgraph.graphs.compiler.plan import Kernel
 from kernelgraph.graphs.datatypes import Array, Size
 from kernelgraph.graphs.diagnostics import DeviceError
 from kernelgraph.graphs.ir.program import UniformKey
+from kernelgraph.graphs.ir.resources import Resource
 from kernelgraph.graphs.runtime.binding import Binding
 from kernelgraph.graphs.runtime.gl_device import GLDevice
 from kernelgraph.graphs.runtime.gl_runner import GLRunner
@@ -114,13 +116,14 @@ class HeadlessRunner:
         self._thread = thread
         self._runner = thread.call(lambda: GLRunner(thread.device, binding))
         self._queued: list[Future[None]] = []
+        self._unread: list[Future[Array]] = []
         self.setup_spans = self._runner.setup_spans
         thread.runners.add(self._runner)
 
-    def step(self, count: int) -> None:
+    def step(self, count: int, kernels: Sequence[Kernel]) -> None:
         while self._queued and self._queued[0].done():
             self._queued.pop(0).result()
-        self._queued.append(self._thread.submit(lambda: self._runner.step(count)))
+        self._queued.append(self._thread.submit(lambda: self._runner.step(count, kernels)))
 
     def _call(self, task: Callable[[], T]) -> T:
         future = self._thread.submit(task)
@@ -139,18 +142,25 @@ class HeadlessRunner:
     def set_values(self, values: Mapping[UniformKey, Array]) -> None:
         self._call(lambda: self._runner.set_values(values))
 
-    def upload(self, name: str, patch: Array, at: Size) -> None:
-        self._call(lambda: self._runner.upload(name, patch, at))
+    def upload(self, resource: Resource, patch: Array, at: Size) -> None:
+        self._call(lambda: self._runner.upload(resource, patch, at))
 
-    def read_input(self, name: str) -> Array:
-        return self._call(lambda: self._runner.read_input(name))
+    def read(self, resource: Resource) -> Future[Array]:
+        queued = list(self._queued)
 
-    def read_output(self, name: str) -> Array:
-        return self._call(lambda: self._runner.read_output(name))
+        def read() -> Array:
+            for step in queued:
+                step.result()
+            return self._runner.read(resource)
+
+        self._unread = [future for future in self._unread if not future.done()]
+        self._unread.append(self._thread.submit(read))
+        return self._unread[-1]
 
     def close(self) -> None:
         """Queues the release without waiting, so it is safe in a finaliser on any thread."""
-        self._runner.cancelled = True
+        # A read that was asked for still gets the steps before it.
+        self._runner.cancelled = all(future.done() for future in self._unread)
         self._thread.runners.discard(self._runner)
         with suppress(DeviceError):
             self._thread.submit(self._runner.close)

@@ -3,16 +3,27 @@
 import operator
 import warnings
 import weakref
+from concurrent.futures import Future
 from typing import Self
 
 import numpy as np
 
+from kernelgraph.graphs.compiler.plan import Kernel
 from kernelgraph.graphs.datatypes import Array
-from kernelgraph.graphs.diagnostics import DataError, DeviceError, NodeError, Notice, unknown
+from kernelgraph.graphs.diagnostics import (
+    DataError,
+    DeviceError,
+    NodeError,
+    Notice,
+    quoted,
+    unknown,
+)
+from kernelgraph.graphs.formats import Format
+from kernelgraph.graphs.ir.resources import Resource, Role, size_text
 from kernelgraph.graphs.runtime.backend import Runner
-from kernelgraph.graphs.runtime.binding import Binding, about_input, bind, parameter_values
+from kernelgraph.graphs.runtime.binding import Binding, about_input, bind, holding, parameter_values
+from kernelgraph.graphs.runtime.contents import for_user, to_contents, with_channel_axis
 from kernelgraph.graphs.runtime.headless import HeadlessRunner, device_thread
-from kernelgraph.graphs.runtime.pixels import to_image, without_channel_axis
 from kernelgraph.graphs.runtime.reference import NumpyRunner
 
 BACKENDS = ("gl", "numpy")
@@ -41,13 +52,43 @@ def step_count(count: int, least: int = 0) -> int:
     return int(count)
 
 
+def _text(name: object) -> str:
+    if not isinstance(name, str):
+        raise DataError(f"expected one name, not {quoted(name)}")
+    return name
+
+
+def _corner(at: object, rank: int) -> tuple[int, ...]:
+    try:
+        sides = (0,) * rank if at is None else tuple(map(operator.index, np.atleast_1d(at)))  # type: ignore[call-overload]
+    except (TypeError, ValueError):
+        sides = ()
+    if len(sides) != rank:
+        wanted = ("a whole number", "two whole numbers (x, y)", "three whole numbers (x, y, z)")
+        raise NodeError(f"`at` is {wanted[rank - 1]}, not {at!r}")
+    return sides
+
+
+def _require_no_loss(patch: Array, bound_as: Format) -> None:
+    """For a format that came from the first data, and that the graph never chose."""
+    if patch.shape[-1] > bound_as.channels:
+        raise NodeError(f"it was bound as {bound_as}, which lacks the patch's channels")
+    if (
+        bound_as.storage == "8"
+        and patch.dtype.kind == "f"
+        and not np.all((patch >= 0) & (patch <= 1))
+    ):
+        raise NodeError(f"it was bound as {bound_as}, which cannot hold values outside 0..1")
+
+
 class Job:
     """Made by `Program.bind`. Its data stays on the device until it is closed."""
 
     def __init__(self, binding: Binding, runner: Runner) -> None:
         self._binding = binding
         self._runner = runner
-        self._stepped = False
+        self._plan = binding.shader.plan
+        self._have_run: set[Kernel] = set()
         self._release = weakref.finalize(self, runner.close)
 
     @property
@@ -55,10 +96,27 @@ class Job:
         """The backend in use: "gl" or "numpy"."""
         return self._runner.backend
 
-    def step(self, count: int = 1) -> None:
-        """Queues `count` runs of every kernel."""
-        self._open().step(step_count(count))
-        self._stepped = self._stepped or count > 0
+    def step(self, count: int = 1, *, kernel: str | None = None) -> None:
+        """Queues `count` runs of every kernel, or of the one with this name."""
+        runner, count = self._open(), step_count(count)
+        kernels = self._plan.step if kernel is None else self._alone(kernel)
+        runner.step(count, kernels)
+        self._have_run.update(kernels if count else ())
+
+    def _alone(self, name: str) -> list[Kernel]:
+        """The kernel, after those that clear its targets or count its groups."""
+        kernels = self._plan.step
+        helped = {helper: kernel for kernel in kernels for helper in kernel.helpers}
+        named = {kernel.name: kernel for kernel in kernels if kernel not in helped}
+        if _text(name) not in named:
+            raise DataError(unknown("kernel to run alone named", name, named))
+        for needed in named[name].needs:
+            if needed not in self._have_run:
+                raise DataError(
+                    f"kernel {quoted(name)} reads what {quoted(needed.name)} stores, "
+                    "which has not run yet"
+                )
+        return [*named[name].helpers, named[name]]
 
     def wait(self) -> None:
         """Returns once all queued steps are done."""
@@ -67,45 +125,72 @@ class Job:
     def set(self, name: str, value: object) -> None:
         """Changes a parameter for the steps that follow."""
         runner, old = self._open(), self._binding
-        changed = parameter_values(old.shader.plan.program, {name: value})[name]
-        binding = bind(old.shader, old.images, {**old.values, name: changed})
+        if _text(name) in self._plan.program.keywords:
+            raise DataError(f"keyword {quoted(name)} is compiled in, so it needs a new bind")
+        changed = parameter_values(self._plan.program, {name: value})[name]
+        binding = bind(old.shader, old.contents.get, {**old.values, name: changed})
         with about_input(name):
-            if binding.sizes != old.sizes:
+            if (binding.sizes, binding.footprints) != (old.sizes, old.footprints):
                 raise NodeError("it sets the size of an output, so a new value needs a new bind")
         runner.set_values(binding.values)
         self._binding = binding
 
-    def upload(self, name: str, array: object, at: tuple[int, int] = (0, 0)) -> None:
-        """Replaces an input's pixels, or a part of them whose top left corner is `at` = (x, y)."""
-        runner, images = self._open(), self._binding.images
-        if name not in images:
-            raise DataError(unknown("image input in use named", str(name), images))
-        image = images[name]
+    def upload(self, name: str, array: object, at: int | tuple[int, ...] | None = None) -> None:
+        """Replaces an input's data, or the part that starts `at` an index, (x, y) or (x, y, z)."""
+        runner, inputs = self._open(), self._inputs()
+        if _text(name) not in inputs:
+            raise DataError(unknown("input in use named", name, inputs))
+        source = inputs[name]
+        footprint, stated = self._binding.footprints[source], holding(self._plan.program, source)
         with about_input(name):
-            try:
-                x, y = map(operator.index, at)
-            except (TypeError, ValueError):
-                raise NodeError(f"`at` is two whole numbers (x, y), not {at!r}") from None
-            patch = to_image(array, image.format)
-            declared = self._binding.shader.plan.program.images[name].format
-            if not declared and np.atleast_3d(np.asarray(array)).shape[2] > image.format.channels:
-                raise NodeError(f"it was bound as {image.format}, which lacks the patch's channels")
-            width, height = patch.size
-            if min(x, y) < 0 or x + width > image.size[0] or y + height > image.size[1]:
-                message = "a {}x{} patch at ({}, {}) does not fit its {}x{} pixels"
-                raise NodeError(message.format(width, height, x, y, *image.size))
-        runner.upload(name, patch.pixels, (x, y))
+            start = _corner(at, source.rank)
+            patch = to_contents(array, stated._replace(format=footprint.format))
+            if footprint.format and not stated.format:
+                _require_no_loss(with_channel_axis(array, source.rank), footprint.format)
+            sides = zip(start, patch.footprint.size, footprint.size, strict=True)
+            if any(first < 0 or first + count > whole for first, count, whole in sides):
+                raise NodeError(
+                    f"a {size_text(patch.footprint.size)} patch at ({', '.join(map(str, start))}) "
+                    f"does not fit its {size_text(footprint.size)} {source.noun}"
+                )
+        runner.upload(source, patch.array, start)
+
+    def _inputs(self) -> dict[str, Resource]:
+        return {each.name: each for each in self._binding.footprints if each.role is Role.INPUT}
 
     def read(self, name: str) -> Array:
         """Waits for the queued steps, and copies out an output, or else an input."""
-        runner, writes = self._open(), self._binding.writes
-        if name in writes:
-            if not self._stepped:
-                raise DataError(f"output {name!r} has no value until the job has run a step")
-            return without_channel_axis(runner.read_output(name))
-        if name in self._binding.images:
-            return without_channel_axis(runner.read_input(name))
-        raise DataError(unknown("output", str(name), writes))
+        resource = self._readable(name)
+        return for_user(resource, self._runner.read(resource).result())
+
+    def read_async(self, name: str) -> Future[Array]:
+        """Returns at once. The future gets what `read` would give now, whatever steps follow."""
+        resource = self._readable(name)
+        converted: Future[Array] = Future()
+        converted.set_running_or_notify_cancel()
+
+        def convert(stored: Future[Array]) -> None:
+            try:
+                converted.set_result(for_user(resource, stored.result()))
+            except Exception as error:
+                converted.set_exception(error)
+
+        self._runner.read(resource).add_done_callback(convert)
+        return converted
+
+    def _readable(self, name: str) -> Resource:
+        self._open()
+        outputs, inputs = self._plan.program.outputs, self._inputs()
+        if _text(name) in inputs:
+            return inputs[name]
+        if name not in outputs:
+            raise DataError(unknown("output", name, outputs))
+        resource = outputs[name].resource
+        if not any(resource in kernel.written for kernel in self._have_run):
+            raise DataError(
+                f"output {name!r} has no value until the job has run a step of its kernel"
+            )
+        return resource
 
     def close(self) -> None:
         """Drops the steps still queued, and frees the data."""

@@ -1,21 +1,22 @@
-"""The NumPy backend. It computes each expression as a whole array, without the shader."""
+"""The NumPy backend. It runs a program's stores, without the shader."""
 
-from collections import Counter
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 
 import numpy as np
 
-from kernelgraph.graphs.compiler.schedule import Kernel
+from kernelgraph.graphs.compiler.plan import Kernel
+from kernelgraph.graphs.composites import leaves
 from kernelgraph.graphs.datatypes import Array, Size
 from kernelgraph.graphs.diagnostics import DeviceError, quoted
-from kernelgraph.graphs.formats import to_rgba
-from kernelgraph.graphs.ir.expr import Expr, Form, compute, postorder
-from kernelgraph.graphs.ir.program import UniformKey
+from kernelgraph.graphs.ir.program import Mode, Store, UniformKey
+from kernelgraph.graphs.ir.resources import Resource, Role, counter_of, size_text
 from kernelgraph.graphs.runtime.binding import Binding
+from kernelgraph.graphs.runtime.elements import as_words, leaf_of
+from kernelgraph.graphs.runtime.evaluation import Evaluator, Grid
 from kernelgraph.graphs.runtime.profile import Activity, Span, timed
 
-# A sampled wire, and the size to compute it at.
-_Request = tuple[Expr, Size]
+_ATOMICS = {Mode.ADD: np.add, Mode.MIN: np.fmin, Mode.MAX: np.fmax}
 
 
 class NumpyRunner:
@@ -26,21 +27,34 @@ class NumpyRunner:
         self.setup_spans: list[Span] = []
         self._binding = binding
         self._values = binding.values
-        self._inputs = {name: image.pixels.copy() for name, image in binding.images.items()}
-        self._outputs: dict[str, Array] = {}
+        self._arrays: dict[Resource, Array] = {}
+        for resource, footprint in binding.footprints.items():
+            if resource.role is Role.INPUT:
+                given = binding.contents.get(resource)
+                self._arrays[resource] = given.array.copy() if given else footprint.zeros()
+        self._step([kernel for kernel in binding.sizes if kernel.is_setup], self.setup_spans)
 
-    def step(self, count: int) -> None:
+    def step(self, count: int, kernels: Sequence[Kernel]) -> None:
         for _ in range(count):
-            for kernel in self._binding.sizes:
-                self._run(kernel)
+            self._step(kernels, [])
 
     def timed_step(self, count: int) -> list[Span]:
         spans: list[Span] = []
         for _ in range(count):
-            for kernel in self._binding.sizes:
-                with timed(spans, Activity.KERNEL, kernel.name):
-                    self._run(kernel)
+            self._step(self._binding.shader.plan.step, spans)
         return spans
+
+    def _step(self, kernels: Sequence[Kernel], spans: list[Span]) -> None:
+        for kernel in kernels:
+            with timed(spans, Activity.KERNEL, kernel.name):
+                try:
+                    self._run(kernel)
+                except MemoryError:
+                    where = f"{quoted(kernel.name)} at {size_text(self._binding.sizes[kernel])}"
+                    raise DeviceError(f"there is not enough memory to compute {where}") from None
+        for output in (resource for kernel in kernels for resource in kernel.written):
+            if output.updates:
+                self._arrays[output.updates] = self._arrays.pop(output)
 
     def wait(self) -> None:
         """Steps are done by the time that they return."""
@@ -48,89 +62,60 @@ class NumpyRunner:
     def set_values(self, values: Mapping[UniformKey, Array]) -> None:
         self._values = values
 
-    def upload(self, name: str, patch: Array, at: Size) -> None:
-        x, y = at
-        self._inputs[name][y : y + patch.shape[0], x : x + patch.shape[1]] = patch
+    def upload(self, resource: Resource, patch: Array, at: Size) -> None:
+        region = (
+            slice(start, start + side) for start, side in zip(at[::-1], patch.shape, strict=False)
+        )
+        self._arrays[resource][tuple(region)] = patch
 
-    def read_input(self, name: str) -> Array:
-        return self._inputs[name].copy()
-
-    def read_output(self, name: str) -> Array:
-        return self._outputs[name].copy()
+    def read(self, resource: Resource) -> Future[Array]:
+        done: Future[Array] = Future()
+        done.set_result(self._arrays[resource][: self._count(resource.counter)].copy())
+        return done
 
     def close(self) -> None:
-        self._inputs.clear()
-        self._outputs.clear()
+        self._arrays.clear()
+
+    def _count(self, counter: Resource | None) -> int | None:
+        return int(self._arrays[counter][0, 0]) if counter else None
 
     def _run(self, kernel: Kernel) -> None:
-        size = self._binding.sizes[kernel]
-        try:
-            values = self._evaluate([write.value for write in kernel.writes], size)
-            for write, value in zip(kernel.writes, values, strict=True):
-                self._outputs[write.name] = write.format.encode(value[..., : write.format.channels])
-        except MemoryError:
-            message = "there is not enough memory to compute {} at {}x{}"
-            raise DeviceError(message.format(quoted(kernel.name), *size)) from None
+        count = self._count(counter_of(kernel.size))
+        size = self._binding.sizes[kernel] if count is None else (count,)
+        grid = Grid(size, kernel.group_size, kernel.groups(size))
+        roots = [root for store in kernel.stores for root in store.roots]
+        evaluator = Evaluator(self._arrays, self._binding.footprints, self._values)
+        results = dict(zip(roots, evaluator.evaluate(roots, grid), strict=True))
+        for store in kernel.stores:
+            values = [results[value] for value in store.values]
+            if image_format := store.target.format:
+                self._arrays[store.target] = image_format.encode(
+                    values[0][..., : image_format.channels]
+                )
+                continue
+            at, kept = (
+                each if each is None else results[each].ravel()
+                for each in (store.at, store.condition)
+            )
+            self._store(store, [value.reshape(-1, value.shape[-1]) for value in values], at, kept)
 
-    def _evaluate(self, roots: Sequence[Expr], size: Size) -> list[Array]:
-        """Each root as (height, width, components). Samples nest on a list, not on the stack."""
-        sampled: dict[_Request, Array] = {}
-        stack = [((roots[0], size), self._pass(roots, size, sampled))]
-        while True:
-            request, current = stack[-1]
-            try:
-                wanted = next(current)
-                stack.append((wanted, self._pass([wanted[0]], wanted[1], sampled)))
-            except StopIteration as finished:
-                results: list[Array] = finished.value
-                stack.pop()
-                if not stack:
-                    return results
-                sampled[request] = results[0]
-
-    def _pass(
-        self, roots: Sequence[Expr], size: Size, sampled: Mapping[_Request, Array]
-    ) -> Generator[_Request, None, list[Array]]:
-        """Yields each sampled wire that it needs, and goes on once `sampled` has it."""
-        order = postorder(roots)
-        uses_left = Counter([*roots, *(arg for expr in order for arg in expr.args)])
-        values: dict[Expr, Array] = {}
-        for expr in order:
-            args = [values[arg] for arg in expr.args]
-            if expr.op is Form.READ:
-                request = expr.attr, (int(args[1][0]), int(args[1][1]))
-                if request not in sampled:
-                    yield request
-                values[expr] = _gather(sampled[request], args[0])
+    def _store(
+        self, store: Store, values: list[Array], at: Array | None, kept: Array | None
+    ) -> None:
+        target, footprint = store.target, self._binding.footprints[store.target]
+        if store.mode in (Mode.OWN, Mode.APPEND):
+            self._arrays[target] = footprint.zeros()
+        words = self._arrays[target].reshape(-1, footprint.depth)
+        if kept is not None:
+            values, at = [value[kept] for value in values], at if at is None else at[kept]
+        if store.mode is Mode.APPEND and target.counter:
+            self._arrays[target.counter][0, 0] = len(values[0])
+        for leaf, value in zip(leaves(target.element), values, strict=True):
+            if store.mode.is_atomic:
+                with np.errstate(all="ignore"):
+                    _ATOMICS[store.mode].at(leaf_of(words, leaf), at, value)  # type: ignore[arg-type]
             else:
-                values[expr] = self._value(expr, args, size)
-            for arg in expr.args:
-                uses_left[arg] -= 1
-                if not uses_left[arg]:
-                    del values[arg]
-        return [np.broadcast_to(values[root], (*size[::-1], root.type.size)) for root in roots]
-
-    def _value(self, expr: Expr, args: list[Array], size: Size) -> Array:
-        match expr.op:
-            case Form.CONSTANT:
-                return np.frombuffer(expr.attr, expr.type.scalar.dtype)
-            case Form.UNIFORM:
-                return self._values[expr.attr]
-            case Form.PIXEL:
-                return np.indices(size, np.int32).T
-            case Form.EXTENT:
-                return np.array(size, np.int32)
-            case Form.IMAGE_SIZE:
-                return np.array(self._binding.images[expr.attr].size, np.int32)
-            case Form.LOAD:
-                pixels = self._inputs[expr.attr]
-                if expr.args[0].op is not Form.PIXEL:
-                    pixels = _gather(pixels, args[0])
-                return to_rgba(self._binding.images[expr.attr].format.decode(pixels), 1)
-            case _:
-                return compute(expr.op, expr.type, expr.attr, args)
-
-
-def _gather(image: Array, pixels: Array) -> Array:
-    gathered: Array = image[pixels[..., 1], pixels[..., 0]]
-    return gathered
+                rows = slice(len(value)) if at is None else at
+                words[rows, leaf.offset : leaf.offset + leaf.type.size] = as_words(
+                    np.ascontiguousarray(value)
+                )

@@ -1,9 +1,10 @@
 #version 330 core
-// Shows one texture. SAMPLER becomes sampler2D, isampler2D or usampler2D.
+// Shows one texture. SAMPLER becomes its type, and AT the place of a pixel in it.
 uniform SAMPLER picture;
 // The picture's top left corner and its size on the screen, in device pixels, with y up.
 uniform vec2 corner;
 uniform vec2 extent;
+uniform int slice;
 uniform int channel;  // -1 for all
 uniform float gain;
 uniform bool is_encoded;  // whether the numbers are sRGB rather than linear light
@@ -38,7 +39,7 @@ vec3 displayed(vec3 c) {
 }
 
 void main() {
-    ivec2 size = textureSize(picture, 0);
+    ivec2 size = textureSize(picture, 0).xy;
     vec2 texels_a_pixel = vec2(size) / extent;
     vec2 start = vec2(gl_FragCoord.x - corner.x, corner.y - gl_FragCoord.y) - 0.5;
     // Shrunk, a few taps stand in for the pixels that share this one.
@@ -47,7 +48,8 @@ void main() {
     bool has_nan = false, has_infinity = false;
     for (int tap = 0; tap < taps * taps; ++tap) {
         vec2 at = (start + (vec2(tap % taps, tap / taps) + 0.5) / float(taps)) * texels_a_pixel;
-        vec4 value = vec4(texelFetch(picture, clamp(ivec2(at), ivec2(0), size - 1), 0));
+        ivec2 pixel = clamp(ivec2(at), ivec2(0), size - 1);
+        vec4 value = vec4(texelFetch(picture, AT, 0));
         if (channel >= 0) value = vec4(vec3(value[channel]), 1.0);
         has_nan = has_nan || any(isnan(value));
         has_infinity = has_infinity || any(isinf(value));

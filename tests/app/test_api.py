@@ -135,7 +135,7 @@ def test_a_step_of_the_chain_is_one_dispatch_on_two_textures_which_are_then_free
 
     def textures():
         gc.collect()
-        return thread.call(lambda: len(thread.device.textures))
+        return thread.call(lambda: len(thread.device.storages))
 
     before, dispatched = textures(), thread.device.dispatches
     job = compiled(chain()).bind({"photo": noise(8, 8, 4)}, backend="gl")

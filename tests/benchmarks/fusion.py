@@ -86,11 +86,11 @@ def require_right(name, result, photo):
 def gl_contenders(gl, jobs, image_format, dtype):
     photo = noise(HEIGHT, WIDTH, 4, dtype=dtype)
     device = device_thread().device
-    textures, dispatches = len(device.textures), device.dispatches
+    textures, dispatches = len(device.storages), device.dispatches
     job = jobs.enter_context(compiled(chain(2, image_format)).bind({"photo": photo}, backend="gl"))
     job.step()
     require_right("kernelgraph", job.read("result"), photo)
-    counts = device.dispatches - dispatches, len(device.textures) - textures
+    counts = device.dispatches - dispatches, len(device.storages) - textures
     print(f"{image_format}: {counts[0]} dispatch a step, {counts[1]} images (input and output)")
     assert counts == (1, 2)
     contenders = {"kernelgraph": lambda: (job.step(QUEUED), job.wait())}

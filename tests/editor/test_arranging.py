@@ -141,6 +141,7 @@ def test_a_comment_frames_carries_resizes_and_is_saved(grayscale):
     grayscale.select("rgb", "luma")
     press("Ctrl+J")
     enter("Weights <b>&")
+    assert grayscale.steps == 1
     item, before = grayscale.canvas.model.comments["comment"], boxes(grayscale)
     grayscale.drag(item.header().center(), item.header().center() - QPointF(0, 80))
     assert {key for key, box in boxes(grayscale).items() if box != before[key]} == {"rgb", "luma"}

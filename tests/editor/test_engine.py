@@ -55,10 +55,10 @@ def test_the_preview_does_not_wait_for_thumbnails(editor):
 
 def test_a_closed_tab_gives_its_textures_back(editor):
     editor.open(SUM)
-    textures = len(editor.device.textures)
+    textures = len(editor.device.storages)
     for _ in range(5):
         editor.open("example:gradient")
         editor.window.files.close(editor.canvas)
     editor.settle()
     press("F5")
-    assert len(editor.settle().device.textures) <= textures + 1
+    assert len(editor.settle().device.storages) <= textures + 1

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDrag
 from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 
@@ -202,6 +202,17 @@ def test_closing_asks_before_work_is_lost(editor, answer, qtbot):
     assert editor.window.close() == (answer != "Cancel")
     editor.window.killTimer(timer)
     assert ("collapsed" in (editor.folder / "0.graph").read_text()) == (answer == "Save")
+
+
+def test_saving_never_silently_replaces_other_work(editor, tmp_path):
+    first = editor.open({"here": node("position")}).document
+    second = editor.open({"there": node("position")}).document
+    assert not editor.window.files.save_to(second, first.path)
+    editor.window.findChild(QMessageBox).close()
+    second.path.write_text("changed elsewhere")
+    QTimer.singleShot(0, lambda: QApplication.activeModalWidget().reject())
+    assert not editor.window.files.save(second)
+    assert second.path.read_text() == "changed elsewhere" and "here" in first.path.read_text()
 
 
 def test_saving_elsewhere_keeps_images_found_also_after_undo(editor, tmp_path):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, QPointF
+from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication, QColorDialog
 
@@ -115,6 +115,28 @@ def test_a_ramp_gets_a_stop_and_a_colour_in_the_inspector(editor):
     np.testing.assert_array_equal(editor.result()[0, 0], [1, 0, 0.25, 1])
 
 
+def test_the_ramp_on_a_node_picks_a_colour_and_cancel_leaves_no_trace(editor):
+    editor.open({"r": node("color_ramp", value=0), "result": write("r")})
+    for is_accepted in (False, True):
+        editor.activate()
+        editor.click(editor.field("r", "stops"))
+        focused().color_wanted.emit()
+        editor.settle()
+        (dialog,) = [each for each in editor.window.findChildren(QColorDialog) if each.isVisible()]
+        dialog.setCurrentColor(QColor(51, 0, 0))
+        dialog.accept() if is_accepted else dialog.reject()
+        assert editor.document.history.count() == is_accepted == editor.document.is_modified
+    assert editor.result()[0, 0, 0] == np.float32(0.2)
+
+
+def test_typing_survives_a_scrub_of_another_field(sum_of):
+    sum_of.select("sum")
+    sum_of.find(sum_of.docks.inspector, "a").setFocus(Qt.TabFocusReason)
+    press("7")
+    drag_on(sum_of.find(sum_of.docks.inspector, "b"), QPoint(5, 5), QPoint(25, 5))
+    assert sum_of.nodes["sum"].inputs == {"a": 7, "b": 0.2}
+
+
 def test_the_parameters_panel_slides_every_node_of_a_name(editor):
     gain = parameter(0, name="gain", min=-2, max=2)
     editor.open({"a": gain, "b": gain, "sum": node("add", a="a", b="b"), "result": write("sum")})
@@ -131,12 +153,12 @@ def test_the_inspector_sets_a_size(grayscale):
     grayscale.select("result")
     grayscale.find(grayscale.docks.inspector, "size").setFocus()
     press("Down")
-    grayscale.find(grayscale.docks.inspector, "width").setFocus()
+    grayscale.find(grayscale.docks.inspector, "size numbers").setFocus()
     enter("37; 19")
     assert grayscale.result().shape == (19, 37, 4)
     grayscale.find(grayscale.docks.inspector, "size").setFocus()
     press("Down")
-    grayscale.find(grayscale.docks.inspector, "scale").setFocus()
+    grayscale.find(grayscale.docks.inspector, "size numbers").setFocus()
     enter("1/4")
     assert grayscale.result().shape == (160, 240, 4)
 
@@ -169,6 +191,6 @@ def test_every_node_can_be_added_drawn_inspected_and_viewed(editor):
         press("V")
         assert not editor.window.grab().isNull()
         faults = [fault.message for fault in editor.settle().document.problems]
-        assert all("needs a wire" in fault or "has no image" in fault for fault in faults), kind
+        assert all("needs a wire" in fault or "it has no" in fault for fault in faults), kind
         press("Del")
     assert editor.steps == 2 * len(LIBRARY)

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import kernelgraph as kg
-from kernelgraph.app.compilation import load_image
+from kernelgraph.app.datafiles import load_contents
 from kernelgraph.graphs.files.data import read_data, write_data
 from kernelgraph.graphs.formats import to_rgba
+from kernelgraph.graphs.runtime.contents import Holding
 from support import PUBLIC_IMAGES, needs_public_images, noise
 
 
@@ -30,8 +31,8 @@ def png(pixels, colour_type):
 
 
 def as_read(path):
-    image = load_image(path, None)
-    return to_rgba(image.format.decode(image.pixels), 1)
+    image = load_contents(path, Holding())
+    return to_rgba(image.format.decode(image.array), 1)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])

@@ -57,9 +57,12 @@ FAULTS = {
     "long constant": ({"bad": node("abs", value=[1] * 5)}, "up to 4"),
     "default of wrong size": ({"bad": parameter([1, 2], "vec3")}, "vec3 takes 3"),
     "zero size": ({"bad": write(1, size=[0, 4])}, "whole numbers from 1"),
-    "huge size": ({"bad": write(1, size=[10**6, 10**6])}, "65536"),
-    "size of nothing": ({"bad": write(1, size={"input": "photo"})}, "no image input 'photo'"),
-    "size of a vec3": ({"a": V3, "bad": write(1, size={"parameter": "a"})}, "vec3"),
+    "huge size": ({"bad": write(1, size=[10**6, 10**6])}, "65535"),
+    "size of nothing": (
+        {"bad": write(1, size={"input": "photo"})},
+        "no image or buffer input 'photo'",
+    ),
+    "size of a vec4": ({"a": V4, "bad": write(1, size={"parameter": "a"})}, "vec4"),
     "outputs share a name": ({"a": write(1, name="x"), "bad": write(2, name="x")}, "'a'.*'x'"),
     "inputs share a name": ({"a": V3, "bad": parameter(1, name="a")}, "'a' already"),
 }
@@ -95,8 +98,8 @@ def test_a_graph_without_a_write(tmp_path):
 
 
 def test_a_size_past_the_devices_limit(tmp_path):
-    path = save(tmp_path / "a.graph", {"wide": write(1, size=[65536, 1])})
-    with pytest.raises(kg.GraphError, match="'wide'.*65536x1.*limit"):
+    path = save(tmp_path / "a.graph", {"wide": write(1, size=[65535, 1])})
+    with pytest.raises(kg.GraphError, match="'wide'.*65535x1.*limit"):
         kg.compile(kg.load(path)).run(backend="gl")
 
 

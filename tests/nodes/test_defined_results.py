@@ -216,3 +216,9 @@ def test_threads_outside_the_image_write_nothing(image_format, backend):
     y, x = np.indices((19, 37))
     levels = result if image_format == "r8" else result * 255
     np.testing.assert_allclose(levels, x + 10 * y, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["divide", "floor_divide"])
+def test_a_float_over_a_literal_zero_is_infinite(kind, backend):
+    nodes = {"x": parameter([4, -4, 4, 4], "vec4"), "q": node(kind, a="x", b=[0, 0, -0.0, 2])}
+    assert pixel(nodes, "q", backend, "rgba32f").tolist() == [np.inf, -np.inf, -np.inf, 2]

@@ -263,6 +263,9 @@ def test_every_node_has_a_case():
     here |= {"float_to_bits", "bits_to_float", "swizzle", "combine", "color", "pack", "unpack"}
     elsewhere = {"texture_input", "write", "position", "sample", "constant", "parameter", "convert"}
     elsewhere |= {"curves", "color_ramp", "reroute"}
+    elsewhere |= {"keyword", "sample_uv", "sample_volume", "volume_position"}
+    general = ("Buffer", "Struct", "Dispatch")  # in tests/compute
+    elsewhere |= {name for name, each in LIBRARY.items() if each.category in general}
     assert set(LIBRARY) == here | elsewhere
 
 

@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF
 
 from kernelgraph.app.editing import edits, wiring
 from kernelgraph.app.editing.arrange import COLUMN, free_spot
+from kernelgraph.app.editing.dropped import input_for
 from kernelgraph.app.editing.search import Entry, node_entries
 from kernelgraph.app.editing.selection import Selection
 from kernelgraph.app.editing.shapes import HEADER, WIDTH, Socket
@@ -64,10 +65,16 @@ def search_to_add(view: Viewport, at: QPointF, loose: Socket | None = None) -> N
 def place_images(
     document: Document, files: Sequence[Path], at: QPointF, onto: str | None = None
 ) -> None:
+    with document.refusals():
+        _place_files(document, files, at, onto)
+
+
+def _place_files(document: Document, files: Sequence[Path], at: QPointF, onto: str | None) -> None:
     """The first file goes to the input that it was dropped on, or to one that awaits a picture."""
     graph, added = document.graph, []
-    if onto is None or graph.nodes[onto].type != "texture_input":
-        onto = edits.placeholder_input(graph)
+    _, first = input_for(graph, files[0])
+    if onto is None or graph.nodes[onto].type not in ("texture_input", "buffer_input"):
+        onto = edits.placeholder_input(graph) if first == Node("texture_input") else None
     if onto is not None:
         graph = edits.with_image(graph, onto, files[0])
         document.told.emit(f"Node {quoted(onto)} now reads {files[0].name}.", False)
@@ -75,11 +82,14 @@ def place_images(
     x, y = (at - _HANDLE).x(), (at - _HANDLE).y()
     for file in files:
         name = file.stem.replace(".", "_").strip() or None
-        graph, node_id = edits.add_node(graph, Node("texture_input"), (x, y), name)
+        graph, node_id = edits.add_node(*input_for(graph, file), (x, y), name)
         graph = edits.with_image(graph, node_id, file)
         graph = free_spot(wiring.recheck(document.checked, graph), node_id)
         added.append(node_id)
     if not document.graph.nodes:
-        result = Node("write", inputs={"value": Wire(added[0], "color")})
+        kind, port = (
+            ("write_buffer", "element") if first.type == "buffer_input" else ("write", "color")
+        )
+        result = Node(kind, inputs={"value": Wire(added[0], port)})
         graph, _ = edits.add_node(graph, result, (x + 2 * COLUMN, y), "result")
     document.edit("Add image", graph, Selection.of(*added))

@@ -14,7 +14,7 @@ from PySide6.QtGui import (
     QKeyEvent,
     QMouseEvent,
 )
-from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit, QToolTip
+from PySide6.QtWidgets import QToolTip
 
 from kernelgraph.app.editing import edits, wiring
 from kernelgraph.app.editing.selection import Selection
@@ -27,6 +27,7 @@ from kernelgraph.app.editor.canvas.viewport import Viewport
 from kernelgraph.app.editor.canvas.wire_drag import WireDrag
 from kernelgraph.app.editor.canvas.wire_item import WireItem
 from kernelgraph.app.editor.document import Document
+from kernelgraph.app.editor.widgets.text_boxes import is_typing
 from kernelgraph.nodes import LIBRARY
 
 NODE_MIME_TYPE = "application/x-kernelgraph-node"
@@ -128,7 +129,9 @@ class Canvas(Viewport):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         at = self.to_scene(event.position())
-        if self._gesture:
+        if self._gesture and not event.buttons() & self._button:
+            self._cancel()  # a popup took the release
+        elif self._gesture:
             self._gesture.move(at, event)
         else:
             self.viewport().setCursor(_cursor_for(hit_at(self.model, at, self.zoom, wires=False)))
@@ -194,7 +197,7 @@ class Canvas(Viewport):
 
     def enterEvent(self, event: QEnterEvent) -> None:
         # Keys go where the cursor is, as in Blender, unless something is being typed.
-        if not isinstance(QApplication.focusWidget(), QLineEdit | QPlainTextEdit):
+        if not is_typing():
             self.setFocus()
 
     def viewportEvent(self, event: QEvent) -> bool:

@@ -36,8 +36,9 @@ def add_images(view: Viewport) -> None:
 def add_comment(view: Viewport) -> None:
     document, at = view.document, view.cursor_point()
     graph, key = arrange.with_comment(document.checked, document.selection.nodes, (at.x(), at.y()))
-    document.edit("Add comment", graph, Selection(comments=frozenset({key})))
-    open_comment_title(view, key)
+    step = object()  # its first title is part of the same undo step
+    document.edit("Add comment", graph, Selection(comments=frozenset({key})), step)
+    open_comment_title(view, key, step)
 
 
 def select_all(view: Viewport) -> None:
@@ -166,7 +167,7 @@ def view_next_output(document: Document, node_id: str) -> None:
     """Steps through a node's outputs, and after the last returns to the graph's result."""
     checked = document.checked
     node, typed = checked.graph.nodes[node_id], checked.nodes.get(node_id)
-    definition = LIBRARY.get(node.type)
+    definition = checked.definition(node)
     ports = list(typed.outputs if typed else definition.outputs if definition else ())
     wires = [wiring.wire_from(checked, Socket(node_id, port, True)) for port in ports]
     if document.viewed and document.viewed.node == node_id:

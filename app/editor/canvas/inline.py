@@ -38,6 +38,7 @@ class InlineEdit(QLineEdit):
         )
         self.move(box.center() - self.rect().center())
         self.editingFinished.connect(self._leave)
+        view.moved.connect(self._leave)
         self.selectAll()
         self.show()
         self.setFocus()
@@ -102,10 +103,13 @@ def open_slot(view: Viewport, slot: Slot) -> None:
     elif field.kind is SettingKind.PATH:
         pick_image(view, document, field.node)
     elif field.kind is SettingKind.COLOR:
-        pick_color(view, field.numbers or (1, 1, 1, 1), partial(document.set_field, field))
+        pick_color(
+            view, document, field.numbers or (1, 1, 1, 1), partial(document.set_field, field)
+        )
     elif field.kind in (SettingKind.CURVE, SettingKind.RAMP):
         popup, editor = Popup(view), editor_for(document, field)
         popup.column.addWidget(editor)
+        popup.addActions(view.window().actions())  # Undo and Redo
         popup.open_at(below, 320, 300 if field.kind is SettingKind.CURVE else 90)
         editor.setFocus()
     elif field.scalar is Scalar.BOOL and field.numbers:
@@ -143,8 +147,10 @@ def _open_neighbour(view: Viewport, slot: Slot, step: int) -> None:
 
 def rename_node(document: Document, old: str, text: str) -> None:
     if old in document.graph.nodes:
-        new = text.strip()
+        new, viewed = text.strip(), document.viewed
         document.edit("Rename", renamed(document.graph, old, new), Selection.of(new))
+        if viewed and viewed.node == old:
+            document.view(viewed._replace(node=new))
 
 
 def open_title(view: Viewport, node_id: str) -> None:
@@ -158,10 +164,10 @@ def set_comment_text(document: Document, key: str, text: str, drag: object = Non
         document.edit("Edit comment", changed, drag=drag)
 
 
-def open_comment_title(view: Viewport, key: str) -> None:
+def open_comment_title(view: Viewport, key: str, step: object = None) -> None:
     title, newline, note = view.document.graph.comments[key].text.partition("\n")
 
     def use(text: str) -> None:
-        set_comment_text(view.document, key, text + newline + note)
+        set_comment_text(view.document, key, text + newline + note, step)
 
     InlineEdit(view, view.model.comments[key].header(), title, use)

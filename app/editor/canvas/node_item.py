@@ -167,6 +167,7 @@ class NodeItem(QGraphicsRectItem):
         room = QRectF(self.rect().left() + 3, self.form.height + 7, self.rect().width() - 6, 0)
         room.setHeight(_PROBLEM_HEIGHT - 4)
         painter.setFont(canvas_font(11))
+        painter.setPen(QPen(theme["error"], 1))
         flags, inner = Qt.TextFlag.TextWordWrap.value, room.adjusted(6, 4, -6, -4)
         words = problem.split()
         text = " ".join(words)
@@ -174,7 +175,6 @@ class NodeItem(QGraphicsRectItem):
             words.pop()
             text = " ".join(words) + "\u2026"
         room.setHeight(used.height() + 8)
-        painter.setPen(QPen(theme["error"], 1))
         painter.setBrush(theme["error_back"])
         painter.drawRoundedRect(room, 4, 4)
         painter.drawText(inner, flags, text)

@@ -81,7 +81,7 @@ class Scene(QGraphicsScene):
                 else [checked.wire_type(wire) for wire in node.wires.values()]
             )
             viewed_port = viewed.port if viewed and viewed.node == key else None
-            look = (types, strays.get(key), viewed_port)
+            look = (checked.definition(node), types, strays.get(key), viewed_port)
             item = self.nodes.get(key)
             if item and item.node is node and self._looks[key] == look:
                 continue

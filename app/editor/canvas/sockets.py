@@ -4,14 +4,16 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen, QPolygonF
 
 from kernelgraph.app.editor.theme import theme
-from kernelgraph.graphs.datatypes import Scalar, ValueType
+from kernelgraph.graphs.composites import Composite, WireType
+from kernelgraph.graphs.datatypes import Scalar
 
 _DIAMOND = [(0, -1.3), (1.3, 0), (0, 1.3), (-1.3, 0)]
+_HEXAGON = [(-1.4, 0), (-0.7, -1.2), (0.7, -1.2), (1.4, 0), (0.7, 1.2), (-0.7, 1.2)]
 _TRIANGLE = [(-1, -1.25), (1.35, 0), (-1, 1.25)]
 
 
 def paint_socket(
-    painter: QPainter, at: QPointF, value_type: ValueType | None, radius: float = 5
+    painter: QPainter, at: QPointF, value_type: WireType | None, radius: float = 5
 ) -> None:
     if value_type is None:
         painter.setPen(QPen(theme["dim"], 1.3))
@@ -20,6 +22,9 @@ def paint_socket(
         return
     painter.setPen(QPen(theme["canvas"], 1))
     painter.setBrush(theme.of_type(value_type))
+    if isinstance(value_type, Composite):
+        painter.drawPolygon(QPolygonF([at + QPointF(x, y) * radius for x, y in _HEXAGON]))
+        return
     if value_type.size == 1:
         painter.drawEllipse(at, radius, radius)
     elif value_type.size == 4:

@@ -27,7 +27,7 @@ def tooltip_for(checked: Checked, hit: Hit) -> str:
 
 def _about_socket(checked: Checked, socket: Socket) -> str:
     title = f"{socket.port}: {socket_type(checked, socket) or 'no type yet'}"
-    definition = checked.library.get(checked.graph.nodes[socket.node].type)
+    definition = checked.definition(checked.graph.nodes[socket.node])
     port = definition.inputs.get(socket.port) if definition and not socket.is_output else None
     if port and isinstance(port.accepts, Accepts):
         return tooltip(f"Takes {port.accepts}.", title)

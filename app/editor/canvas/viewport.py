@@ -2,7 +2,7 @@
 
 import math
 
-from PySide6.QtCore import QLineF, QPoint, QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QLineF, QPoint, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QCursor,
     QPainter,
@@ -31,6 +31,8 @@ _HINT = (
 
 
 class Viewport(QGraphicsView):
+    moved = Signal()
+
     def __init__(self, document: Document) -> None:
         super().__init__()
         self.document = document
@@ -118,6 +120,7 @@ class Viewport(QGraphicsView):
             self.centre(area.center())
 
     def _moved(self) -> None:
+        self.moved.emit()
         self.minimap.show_visible(self.visible_area())
 
     def show_minimap(self, is_wanted: bool) -> None:

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QGraphicsPathItem
 
 from kernelgraph.app.editing.shapes import Socket
 from kernelgraph.app.editor.theme import theme
-from kernelgraph.graphs.datatypes import ValueType
+from kernelgraph.graphs.composites import WireType
 
 # A wide pen costs by the length, so the long wires of a crowded graph are hairlines.
 _LONG = 1500
@@ -24,7 +24,7 @@ class WireItem(QGraphicsPathItem):
     def __init__(self, source: Socket, target: Socket) -> None:
         super().__init__()
         self.source, self.target = source, target
-        self.value_type: ValueType | None = None
+        self.value_type: WireType | None = None
         self.is_marked = False
 
     def lay(self, start: QPointF, end: QPointF, is_crowded: bool) -> None:

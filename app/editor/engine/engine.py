@@ -112,7 +112,7 @@ class Engine(QObject):
         if (document := self._document) is None:
             return
         graph, picture = document.graph, document.picture
-        if picture and not document.readback:
+        if picture and picture.format and not document.readback:
             self.side_worker.submit("readback", partial(_read, picture), document.show_readback)
         self.side_worker.submit("source", lambda _: _baked(graph), document.show_shader)
         self._thumbnails.refresh(document)

@@ -6,21 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelgraph.app.compilation import Compilation
-from kernelgraph.app.editing.edits import outside_name
+from kernelgraph.app.datafiles import save_stored
 from kernelgraph.app.editor.engine.results import Outcome, Picture
-from kernelgraph.app.editor.engine.storage import ImageCache, Lease, TexturePool
+from kernelgraph.app.editor.engine.storage import ImageCache, Lease, Pool
 from kernelgraph.app.editor.engine.views import VIEW_LIBRARY, is_sink, shrunk, view_graph
 from kernelgraph.app.examples import locate
-from kernelgraph.graphs.compiler.check import check
-from kernelgraph.graphs.datatypes import Array, Scalar, Size
-from kernelgraph.graphs.diagnostics import Diagnostic, Error, FileError, GraphError
-from kernelgraph.graphs.files.data import write_data
-from kernelgraph.graphs.formats import FORMATS
+from kernelgraph.graphs.compiler.check import Checked, check, check_node
+from kernelgraph.graphs.datatypes import Array, Scalar, Size, ValueType
+from kernelgraph.graphs.diagnostics import Diagnostic, Error, FileError, GraphError, NodeError
+from kernelgraph.graphs.ir.program import Output
+from kernelgraph.graphs.ir.resources import Resource
 from kernelgraph.graphs.model.graph import Graph, Wire
+from kernelgraph.graphs.model.scope import Scope
 from kernelgraph.graphs.runtime.binding import Binding
+from kernelgraph.graphs.runtime.contents import Holding
 from kernelgraph.graphs.runtime.gl_device import GLDevice
 from kernelgraph.graphs.runtime.gl_runner import GLRunner
-from kernelgraph.graphs.runtime.pixels import without_channel_axis
 from kernelgraph.graphs.runtime.profile import Activity, Span, timed
 from kernelgraph.graphs.runtime.reference import NumpyRunner
 
@@ -35,7 +36,7 @@ class Renderer:
     def __init__(self, device: GLDevice | None, images: ImageCache) -> None:
         self.device = device
         self._images = images
-        self._pool = TexturePool(device) if device else None
+        self._pool = Pool(device) if device else None
 
     def render(
         self, graph: Graph, viewed: Wire | None, is_wanted: Callable[[], bool] = lambda: True
@@ -50,7 +51,7 @@ class Renderer:
                 if viewed and not is_sink(graph, viewed.node):
                     shown, sink = view_graph(graph, viewed)
                     kind = check(shown, VIEW_LIBRARY, scalars).wire_type(viewed)
-                    components = kind and kind.size
+                    components = kind.size if isinstance(kind, ValueType) else None
                 binding = self._bind(shown)
             picture, before = self._run(binding, sink, spans, is_wanted)
         except _OvertakenError:
@@ -73,16 +74,17 @@ class Renderer:
         """Reads every input's file, wired or not, for its type or its fault."""
         scalars: dict[str, Scalar] = {}
         faults = []
-        for key, node in graph.nodes.items():
-            if (path := node.settings.get("path")) and isinstance(path, str):
-                declared = FORMATS.get(str(node.settings.get("format")))
-                try:
-                    image = self._images.load(locate(graph, path), declared, spans)
-                except FileError as error:
-                    faults.append(Diagnostic(key, str(error)))
-                else:
-                    if image.format.scalar is not Scalar.FLOAT:
-                        scalars[outside_name(key, node)] = image.format.scalar
+        for source in _file_inputs(graph):
+            wanted = Holding(
+                source.rank, source.format, source.element if source.is_buffer else None
+            )
+            try:
+                contents = self._images.load(locate(graph, source.path), wanted, spans)
+            except FileError as error:
+                faults.append(Diagnostic(source.node, str(error)))
+            else:
+                if contents.format and contents.format.scalar is not Scalar.FLOAT:
+                    scalars[source.name] = contents.format.scalar
         return scalars, tuple(faults)
 
     def _bind(self, graph: Graph, live: bool = True) -> Binding:
@@ -95,58 +97,69 @@ class Renderer:
         spans: list[Span],
         is_wanted: Callable[[], bool] = lambda: True,
     ) -> tuple[Picture, Picture | None]:
-        writes = binding.shader.plan.program.writes
-        write = next((each for each in writes if each.node == sink), writes[0])
-        outputs, inputs = self._compute(binding, spans, is_wanted)
-        size, space = binding.writes[write.name][1], binding.color_space(write)
-        data = outputs[write.name]
-        picture = Picture(write.name, write.format, size, space, write.format.channels, data)
-        if not write.value.reach.images:
-            return picture, None
-        name = min(write.value.reach.images)
-        image = binding.images[name]
-        space = binding.shader.plan.program.images[name].color_space or image.color_space
-        channels = image.format.channels
-        return picture, Picture(name, image.format, image.size, space, channels, inputs[name])
+        output = _output_of(binding, sink)
+        shown = [output.resource.updates or output.resource]
+        # What the wipe compares it with. An input that is updated has no earlier self left.
+        updated = {each.updates for each in binding.footprints}
+        images = (each for each in output.sources if each in binding.contents and each.rank == 2)
+        shown += (
+            sorted({*images} - updated)[:1] if shown[0].rank == 2 and not shown[0].is_buffer else []
+        )
+        spaces = binding.output_space(output), binding.color_space(shown[-1])
+        pictures: list[Picture] = []
+        for resource, data, space in zip(
+            shown, self._compute(binding, shown, spans, is_wanted), spaces, strict=False
+        ):
+            footprint = binding.footprints[resource]
+            name = resource.name if pictures else output.name
+            pictures.append(
+                Picture(name, footprint, resource.element, space, footprint.depth, data)
+            )
+        return pictures[0], pictures[1] if pictures[1:] else None
 
     def _compute(
-        self, binding: Binding, spans: list[Span], is_wanted: Callable[[], bool]
-    ) -> tuple[dict[str, Lease | Array], dict[str, Lease | Array]]:
-        """The outputs and the inputs, by name."""
+        self,
+        binding: Binding,
+        shown: list[Resource],
+        spans: list[Span],
+        is_wanted: Callable[[], bool],
+    ) -> list[Lease | Array]:
+        """Runs one step from the start."""
         if not is_wanted():
             raise _OvertakenError
         if self.device is None or self._pool is None:
             with closing(NumpyRunner(binding)) as reference:
-                spans += reference.timed_step(1)
-                return (
-                    {name: reference.read_output(name) for name in binding.writes},
-                    {name: image.pixels for name, image in binding.images.items()},
-                )
+                spans += [*reference.setup_spans, *reference.timed_step(1)]
+                return [reference.read(resource).result() for resource in shown]
         try:
             with closing(GLRunner(self.device, binding, self._pool)) as runner:
                 runner.warm_up()
                 if not is_wanted():
                     raise _OvertakenError
                 spans += [*runner.setup_spans, *runner.timed_step(1)]
+                arrays = {each: runner.read(each) for each in shown if each.is_buffer}
         finally:
             leases = self._pool.end_run()
-        return (
-            {name: leases[texture] for name, texture in runner.outputs.items()},
-            {name: leases[texture] for name, texture in runner.inputs.items()},
-        )
+        return [arrays[each] if each in arrays else leases[runner.storage[each]] for each in shown]
 
     def pixels(self, picture: Picture) -> Array:
         if not isinstance(picture.data, Lease):
             return picture.data
         assert self.device is not None
-        return self.device.download(picture.data.texture)
+        return self.device.download(picture.data.storage)
 
     def thumbnail(self, graph: Graph, wire: Wire, bounds: Size) -> Picture | None:
-        """A small picture of a wire, in an array. None if the wire has a fault."""
+        """A wire's picture in an array, small if it can be computed so. None for a fault."""
         with suppress(Error):
             view, sink = view_graph(graph, wire)
-            (whole,) = self._bind(view).sizes.values()
-            picture, _ = self._run(self._bind(shrunk(view, sink, whole, bounds)), sink, [])
+            binding = self._bind(view)
+            target = _output_of(binding, sink).resource
+            if target.rank == 2 and not target.is_buffer:
+                with suppress(Error):
+                    binding = self._bind(
+                        shrunk(view, sink, binding.footprints[target].size, bounds)
+                    )
+            picture, _ = self._run(binding, sink, [])
             return replace(picture, data=self.pixels(picture))
         return None
 
@@ -155,5 +168,26 @@ class Renderer:
         sink = viewed and viewed.node
         if viewed and not is_sink(graph, viewed.node):
             graph, sink = view_graph(graph, viewed)
-        picture, _ = self._run(self._bind(graph, live=False), sink, [])
-        write_data(path, without_channel_axis(self.pixels(picture)))
+        binding = self._bind(graph, live=False)
+        picture, _ = self._run(binding, sink, [])
+        save_stored(path, _output_of(binding, sink).resource, self.pixels(picture))
+
+
+def _output_of(binding: Binding, sink: str | None) -> Output:
+    outputs = list(binding.shader.plan.program.outputs.values())
+    return next((each for each in outputs if each.node == sink), outputs[0])
+
+
+def _file_inputs(graph: Graph) -> list[Resource]:
+    """What each node with a path declares, whatever state the rest of the graph is in."""
+    found: list[Resource] = []
+    for key, node in graph.nodes.items():
+        if node.settings.get("path"):
+            scope = Scope({}, is_trial=True)
+            scope.builder.node = key
+            with suppress(NodeError):
+                bare = replace(node, inputs={}, muted=False)
+                if typed := check_node(Checked(graph, VIEW_LIBRARY, {}), key, bare):
+                    typed.definition.build(scope, {}, typed.settings)
+            found += scope.inputs.values()
+    return found

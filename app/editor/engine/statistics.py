@@ -22,10 +22,14 @@ class Readback:
     nans: int
     infinities: int
 
+    def at(self, x: int, y: int, z: int) -> Array:
+        pixel: Array = (self.pixels[z] if self.pixels.ndim == 4 else self.pixels)[y, x]
+        return pixel
+
 
 def read_back(picture: Picture, stored: Array) -> Readback:
     pixels = stored[..., : picture.components]
-    flat = stored.reshape(-1, stored.shape[2])[:, : picture.components]
+    flat = stored.reshape(-1, stored.shape[-1])[:, : picture.components]
     parts = [flat[at : at + _PIXELS_AT_ONCE] for at in range(0, len(flat), _PIXELS_AT_ONCE)]
     low, high = 0.0, 255.0 if stored.dtype == np.uint8 else 1.0
     nans = infinities = 0

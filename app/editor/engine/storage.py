@@ -6,11 +6,11 @@ import weakref
 from collections import OrderedDict
 from pathlib import Path
 
-from kernelgraph.app.compilation import load_image
-from kernelgraph.graphs.datatypes import Size
-from kernelgraph.graphs.formats import Format
-from kernelgraph.graphs.runtime.gl_device import GLDevice, Texture
-from kernelgraph.graphs.runtime.pixels import Image
+from kernelgraph.app.datafiles import load_contents
+from kernelgraph.graphs.ir.resources import Resource
+from kernelgraph.graphs.runtime.contents import Contents, Footprint, Holding
+from kernelgraph.graphs.runtime.gl_device import GLDevice, Storage
+from kernelgraph.graphs.runtime.gl_runner import upload_new
 from kernelgraph.graphs.runtime.profile import Activity, Span, timed
 
 _CACHED_BYTES = 2**30
@@ -31,18 +31,18 @@ class ImageCache:
     """Decoded files, read again only when they change. Any thread may use it."""
 
     def __init__(self) -> None:
-        self._images: OrderedDict[tuple[Path, Format | None], tuple[Stamp, Image]] = OrderedDict()
+        self._images: OrderedDict[tuple[Path, Holding], tuple[Stamp, Contents]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def load(self, path: Path, declared: Format | None, spans: list[Span] | None = None) -> Image:
-        key, now = (path, declared), stamp(path)
+    def load(self, path: Path, holding: Holding, spans: list[Span] | None = None) -> Contents:
+        key, now = (path, holding), stamp(path)
         with self._lock:
             known = self._images.get(key)
         if known and known[0] == now:
             image = known[1]
         else:
             with timed([] if spans is None else spans, Activity.UPLOAD, f"read {path.name}"):
-                image = load_image(path, declared)
+                image = load_contents(path, holding)
         with self._lock:
             self._images[key] = now, image
             self._images.move_to_end(key)
@@ -51,53 +51,50 @@ class ImageCache:
         return image
 
     def _is_overfull(self) -> bool:
-        held = sum(image.pixels.nbytes for _, image in self._images.values())
+        held = sum(image.array.nbytes for _, image in self._images.values())
         return held > _CACHED_BYTES or len(self._images) > _CACHED_IMAGES
 
 
 class Lease:
-    """A texture on loan. It returns to its pool when the last thread lets go of this."""
+    """A texture or a buffer on loan. It returns to its pool when no thread holds this."""
 
-    def __init__(self, texture: Texture, returns: "queue.SimpleQueue[Texture]") -> None:
-        self.texture = texture
-        weakref.finalize(self, returns.put, texture)
+    def __init__(self, storage: Storage, returns: "queue.SimpleQueue[Storage]") -> None:
+        self.storage = storage
+        weakref.finalize(self, returns.put, storage)
 
 
-class TexturePool:
-    """Gives a runner its textures. One that the preview still shows is never written again."""
+class Pool:
+    """Gives a runner its storage. What that the preview still shows is never written again."""
 
     def __init__(self, device: GLDevice) -> None:
         self._device = device
-        self._returns: queue.SimpleQueue[Texture] = queue.SimpleQueue()
-        self._free: list[Texture] = []
-        self._uploaded: weakref.WeakKeyDictionary[Image, Lease] = weakref.WeakKeyDictionary()
-        self._lent: dict[Texture, Lease] = {}
+        self._returns: queue.SimpleQueue[Storage] = queue.SimpleQueue()
+        self._free: list[Storage] = []
+        self._uploaded: weakref.WeakKeyDictionary[Contents, Lease] = weakref.WeakKeyDictionary()
+        self._lent: dict[Storage, Lease] = {}
 
-    def for_input(self, name: str, node: str, image: Image, spans: list[Span]) -> Texture:
-        if image not in self._uploaded:
-            with timed(spans, Activity.UPLOAD, name):
-                texture = self.for_output(node, image.format, image.size)
-                self._device.upload(texture, image.pixels)
-            self._uploaded[image] = self._lent[texture]
-        lease = self._uploaded[image]
-        self._lent[lease.texture] = lease
-        return lease.texture
+    def filled(self, resource: Resource, contents: Contents, spans: list[Span]) -> Storage:
+        if contents not in self._uploaded:
+            storage = upload_new(self._device, self, resource, contents, spans)
+            self._uploaded[contents] = self._lent[storage]
+        lease = self._uploaded[contents]
+        self._lent[lease.storage] = lease
+        return lease.storage
 
-    def for_output(self, node: str, image_format: Format, size: Size) -> Texture:
+    def blank(self, node: str, footprint: Footprint) -> Storage:
         self._collect()
-        fitting = [each for each in self._free if (each.format, each.size) == (image_format, size)]
-        if fitting:
-            self._free.remove(texture := fitting[0])
+        if storage := next((each for each in self._free if each.footprint == footprint), None):
+            self._free.remove(storage)
         else:
-            texture = self._device.create_texture(node, image_format, size)
-        self._lent[texture] = Lease(texture, self._returns)
-        return texture
+            storage = self._device.create(node, footprint)
+        self._lent[storage] = Lease(storage, self._returns)
+        return storage
 
-    def end_run(self) -> dict[Texture, Lease]:
-        """Hands over the leases of this run, and frees the textures that it had no use for."""
+    def end_run(self) -> dict[Storage, Lease]:
+        """Hands over the leases of this run, and frees the storage that it had no use for."""
         self._collect()
         while self._free:
-            self._device.release_texture(self._free.pop())
+            self._device.release(self._free.pop())
         lent, self._lent = self._lent, {}
         return lent
 

@@ -11,9 +11,11 @@ from kernelgraph.app.editor.engine.storage import stamp
 from kernelgraph.app.editor.engine.views import is_sink, view_graph
 from kernelgraph.app.editor.engine.watcher import image_files
 from kernelgraph.app.editor.engine.worker import Worker
-from kernelgraph.graphs.datatypes import Size
+from kernelgraph.app.editor.preview.plot import plot_image
+from kernelgraph.graphs.datatypes import Scalar, Size
 from kernelgraph.graphs.formats import to_levels
 from kernelgraph.graphs.model.graph import Graph, Wire
+from kernelgraph.graphs.runtime.elements import columns
 
 # Twice the size on the canvas, for dense screens and for smoothing.
 _BOUNDS = (300, 208)
@@ -52,10 +54,19 @@ def small_image(renderer: Renderer, graph: Graph, wire: Wire, bounds: Size) -> Q
     picture = renderer.thumbnail(graph, wire, bounds)
     if picture is None:
         return None
-    values = renderer.pixels(picture).astype(np.float32)
+    stored = renderer.pixels(picture)
+    if picture.format is None:
+        return plot_image(columns(stored, picture.element), bounds)
+    stored = stored[len(stored) // 2] if stored.ndim == 4 else stored
+    step = max(1, min(stored.shape[1] // bounds[0], stored.shape[0] // bounds[1]))
+    values = stored[::step, ::step].astype(np.float32)
+    if picture.format.scalar is not Scalar.FLOAT:
+        values[..., :3] /= max(values[..., :3].max(), 1)
     if picture.color_space == "linear":
         light = np.fmax(values[..., :3], 0)
         curved = 1.055 * light ** (1 / 2.4) - 0.055
         values[..., :3] = np.where(light <= 0.0031308, light * 12.92, curved)
     levels = to_levels(values).astype(np.uint8)
-    return QImage(levels.tobytes(), *picture.size, QImage.Format.Format_RGBA8888).copy()
+    return QImage(
+        levels.tobytes(), levels.shape[1], levels.shape[0], QImage.Format.Format_RGBA8888
+    ).copy()

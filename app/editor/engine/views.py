@@ -5,41 +5,63 @@ from typing import Annotated, Any
 
 from kernelgraph.app.editing.edits import fresh_id, outside_name
 from kernelgraph.graphs.datatypes import Scalar, Size
+from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.formats import FORMATS
 from kernelgraph.graphs.ir.expr import Expr, Form
-from kernelgraph.graphs.ir.program import SizeRule
+from kernelgraph.graphs.ir.resources import FixedSize, SizeRule
+from kernelgraph.graphs.ir.values import Bundle, reach_of
+from kernelgraph.graphs.model import storing
 from kernelgraph.graphs.model.graph import Graph, Node, Wire
-from kernelgraph.graphs.model.nodedef import Anything, Library, node
+from kernelgraph.graphs.model.nodedef import AnyValue, Library, node
 from kernelgraph.graphs.model.ports import Accepts
 from kernelgraph.graphs.model.scope import Scope
 from kernelgraph.graphs.model.settings import size_rule, text
 from kernelgraph.nodes import LIBRARY
+from kernelgraph.nodes.dispatch import GROUP_SIZE, GROUPS_ACROSS, launch
 from kernelgraph.nodes.images import write
 
+_INPUTS = ("texture_input", "buffer_input")
 _FORMATS = {each.scalar: str(each) for each in FORMATS.values() if each.pixel_bytes == 16}
 
 
 @node("Editor")
 def editor_view(
     scope: Scope,
-    value: Anything,
+    value: AnyValue,
     whole: Annotated[Expr | None, Accepts((Scalar.INT,), 2)] = None,
     *,
     name: str | None = text("The name of the output."),
     size: SizeRule | None = size_rule("For a wire with no size of its own, or for a thumbnail."),
+    length: SizeRule | None = size_rule("The same, where the wire feeds a buffer."),
+    group_size: Size | None = GROUP_SIZE,
+    groups_across: Size | None = GROUPS_ACROSS,
 ) -> None:
-    """Writes any wire without loss. Given the wire's `whole` size, it shrinks it to `size`."""
+    """Writes any wire without loss. Given an image's `whole` size, it shrinks it to `size`."""
+    builder, reach = scope.builder, reach_of(value)
+    stated = scope.resolved(length, 1) if length else size and scope.resolved(size, 2)
+    rank = min(reach.in_place).rank if reach.in_place else stated.rank if stated else 2
+    if whole is None and reach.domain(rank):
+        stated = None
+    if not reach.grouped:
+        group_size = groups_across = None
+    if rank == 1 or isinstance(value, Bundle):
+        stated = stated or (None if reach.domain(rank) else FixedSize((1,)))
+        storing.write_buffer(
+            scope, name or "", value, stated, launch(None, group_size, groups_across)
+        )
+        return
     if value.type.scalar is Scalar.BOOL:
         value = value.cast(Scalar.FLOAT)
-    builder = scope.builder
     if whole is not None:
-        pixel, full, small = (e.cast(Scalar.FLOAT) for e in (builder.pixel, whole, builder.extent))
+        if reach.grouped:
+            raise NodeError("only its own thread can compute a pixel")
+        pixel, full, small = (
+            e.cast(Scalar.FLOAT) for e in (builder.place(2), whole, builder.extent(2))
+        )
         centre = ((pixel + 0.5) * full / small).cast(Scalar.INT)
         value = builder.make(Form.READ, value.type, (centre, whole), value)
-    elif value.reach.domain:
-        size = None
-    image_format = _FORMATS[value.type.scalar]
-    write.function(scope, value, name=name, format=image_format, size=size, color_space=None)
+    settings = {"format": _FORMATS[value.type.scalar], "size": stated, "group_size": group_size}
+    write.function(scope, value, name=name, color_space=None, kernel=None, **settings)
 
 
 VIEW_LIBRARY: Library = {**LIBRARY, editor_view.type: editor_view}
@@ -47,40 +69,55 @@ VIEW_LIBRARY: Library = {**LIBRARY, editor_view.type: editor_view}
 
 def is_sink(graph: Graph, node_id: str) -> bool:
     definition = LIBRARY.get(graph.nodes[node_id].type)
-    return definition is not None and not definition.outputs
+    return definition is not None and definition.is_sink
 
 
 def view_graph(graph: Graph, wire: Wire) -> tuple[Graph, str]:
     """Only what feeds the wire, so that a fault elsewhere does not hide it; and the new sink."""
     sink = fresh_id("view", graph.nodes)
-    settings = {"name": str(wire), "size": _size_downstream(graph, wire.node)}
-    view = Node(editor_view.type, inputs={"value": wire}).with_settings(**settings)
-    sizing = settings["size"].values() if isinstance(settings["size"], dict) else ()
-    named = [
-        key
-        for key, each in graph.nodes.items()
-        if outside_name(key, each) in sizing and each.type in ("texture_input", "parameter")
-    ]
-    kept = {key: graph.nodes[key] for key in sorted(graph.upstream([wire.node, *named]))}
-    return replace(graph, nodes={**kept, sink: view}, comments={}), sink
+    settings = _dispatch_downstream(graph, wire.node)
+    # An output with an input's name would update it.
+    name = fresh_id(
+        str(wire),
+        {outside_name(key, each) for key, each in graph.nodes.items() if each.type in _INPUTS},
+    )
+    nodes = {
+        **graph.nodes,
+        sink: Node(editor_view.type, {**settings, "name": name}, {"value": wire}),
+    }
+    whole, kept, pending = replace(graph, nodes=nodes), set[str](), {sink}
+    while pending:
+        kept |= whole.upstream(pending)
+        rules = [
+            rule for key in kept for rule in nodes[key].settings.values() if isinstance(rule, dict)
+        ]
+        named = {str(value) for rule in rules for value in rule.values()}
+        givers = (key for key, each in nodes.items() if each.type in (*_INPUTS, "parameter"))
+        pending = {key for key in givers if outside_name(key, nodes[key]) in named} - kept
+    return replace(graph, nodes={key: nodes[key] for key in sorted(kept)}, comments={}), sink
 
 
-def _size_downstream(graph: Graph, node_id: str) -> Any:
-    """The size of the first write that the node feeds, or else of the graph's first."""
+def _dispatch_downstream(graph: Graph, node_id: str) -> dict[str, Any]:
+    """The size and the groups of the first write that the node feeds, or of the graph's first."""
     sinks = [key for key in sorted(graph.nodes) if is_sink(graph, key)]
     fed = graph.downstream([node_id])
     for sink in sorted(sinks, key=lambda key: key not in fed)[:1]:
-        if size := graph.nodes[sink].settings.get("size"):
-            return size
-        for key in sorted(graph.upstream([sink])):
-            if graph.nodes[key].type == "texture_input":
-                return {"input": outside_name(key, graph.nodes[key])}
-    return None
+        own = graph.nodes[sink].settings
+        found = {
+            name: own[name]
+            for name in ("size", "length", "group_size", "groups_across")
+            if name in own
+        }
+        inputs = [key for key in sorted(graph.upstream([sink])) if graph.nodes[key].type in _INPUTS]
+        if inputs and not found.keys() & {"size", "length"}:
+            found["size"] = {"input": outside_name(inputs[0], graph.nodes[inputs[0]])}
+        return found
+    return {}
 
 
 def shrunk(view: Graph, sink: str, whole: Size, bounds: Size) -> Graph:
     """A view graph that computes only the pixels of a thumbnail within these bounds."""
     scale = min(1, bounds[0] / whole[0], bounds[1] / whole[1])
     size = [max(1, round(side * scale)) for side in whole]
-    small = view.nodes[sink].with_input("whole", list(whole)).with_settings(size=size)
+    small = view.nodes[sink].with_input("whole", list(whole)).with_settings(size=size, length=None)
     return view.with_nodes({sink: small})

@@ -1,6 +1,6 @@
 """A panel of labelled rows, built anew only when its outline changes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFormLayout, QScrollArea, QWidget
@@ -9,11 +9,15 @@ from kernelgraph.app.editing.fields import Field
 from kernelgraph.app.editor.document import Document
 from kernelgraph.app.editor.panels.panel import Link, Panel
 from kernelgraph.app.editor.theme import theme
+from kernelgraph.app.editor.widgets.text_boxes import Line
+from kernelgraph.graphs.model.settings import SettingKind
 
 
 def field_outline(field: Field) -> object:
     """What decides which widgets a field needs. They follow its value themselves."""
-    return field.node, field.name, field.kind, field.scalar, field.size, len(field.numbers)
+    count = len(field.numbers) * (field.kind not in (SettingKind.SIZE, SettingKind.COUNTS))
+    choices = field.setting and field.setting.choices
+    return field.node, field.name, field.kind, field.scalar, field.size, count, choices
 
 
 class FormPanel(Panel):
@@ -35,6 +39,19 @@ class FormPanel(Panel):
 
     def fill(self, form: QFormLayout) -> None:
         raise NotImplementedError
+
+    def line(self, name: str, text: str, use: Callable[[str], None]) -> Line:
+        line, document = Line(name, text), self.document
+
+        def finish() -> None:
+            if line.isModified():
+                typed = line.text()
+                line.setText(text)
+                with document.refusals():
+                    use(typed)
+
+        line.editingFinished.connect(finish)
+        return line
 
     def refresh(self) -> None:
         outline = (self.document, theme.name, self.outline())

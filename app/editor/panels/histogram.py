@@ -21,7 +21,14 @@ class Histogram(Panel):
         self._readback: Readback | None = None
 
     def links(self, document: Document) -> Iterable[Link]:
-        return [(document.readback_changed, self._refresh)]
+        return [
+            (document.readback_changed, self._refresh),
+            (document.outcome_changed, self._forget),
+        ]
+
+    def _forget(self) -> None:
+        if not (self.document.picture and self.document.picture.format):
+            self._refresh()
 
     def _refresh(self) -> None:
         self._readback = self.document.readback
@@ -38,7 +45,7 @@ class Histogram(Panel):
         with QPainter(self) as painter:
             painter.fillRect(plot, theme["field"])
             if (readback := self._readback) is None:
-                paint_text(painter, caption, "No picture yet.", theme["dim"], pixels=11)
+                paint_text(painter, caption, "The preview shows no image.", theme["dim"], pixels=11)
                 return
             caption = paint_text(painter, caption, f"{readback.low:.5g}", theme["dim"], pixels=11)
             caption = paint_text(painter, caption, f"{readback.high:.5g}", theme["dim"], True, 11)

@@ -1,6 +1,6 @@
 """Everything about the selected node, comment, or else the graph."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 
 from PySide6.QtCore import QEvent, QPoint
@@ -25,7 +25,7 @@ from kernelgraph.app.editor.widgets.editors import editor_for
 from kernelgraph.app.editor.widgets.field_editor import Menu
 from kernelgraph.app.editor.widgets.labels import ElidedLabel, label, named, tool_button
 from kernelgraph.app.editor.widgets.popups import SearchPopup
-from kernelgraph.app.editor.widgets.text_boxes import Line, asks_for_history
+from kernelgraph.app.editor.widgets.text_boxes import asks_for_history
 from kernelgraph.graphs.diagnostics import EditError
 from kernelgraph.graphs.model.graph import Wire
 from kernelgraph.graphs.model.settings import SettingKind
@@ -40,7 +40,7 @@ class Inspector(FormPanel):
     def _fields(self, node_id: str) -> tuple[list[Field], dict[str, Field | None]]:
         """The settings, and each input's constant."""
         node = self.document.graph.nodes[node_id]
-        definition = LIBRARY.get(node.type)
+        definition = self.document.checked.definition(node)
         if definition is None:
             return [], {}
         # One editor has all the curves of a node.
@@ -55,7 +55,7 @@ class Inspector(FormPanel):
     def _strays(self, node_id: str) -> list[tuple[str, bool]]:
         """What a file gives a node that it does not have, and whether that is an input."""
         node = self.document.graph.nodes[node_id]
-        if (definition := LIBRARY.get(node.type)) is None:
+        if (definition := self.document.checked.definition(node)) is None:
             return []
         return [
             *((name, False) for name in node.settings if name not in definition.settings),
@@ -93,22 +93,9 @@ class Inspector(FormPanel):
         else:
             name = document.graph.name
             form.addRow(
-                "graph name", self._line("graph name", name, partial(set_graph_name, document))
+                "graph name", self.line("graph name", name, partial(set_graph_name, document))
             )
             form.addRow(label("Select a node to see its settings.", "dim", wraps=True))
-
-    def _line(self, name: str, text: str, use: Callable[[str], None]) -> Line:
-        line, document = Line(name, text), self.document
-
-        def finish() -> None:
-            if line.isModified():
-                typed = line.text()
-                line.setText(text)
-                with document.refusals():
-                    use(typed)
-
-        line.editingFinished.connect(finish)
-        return line
 
     def _fill_node(self, form: QFormLayout, node_id: str) -> None:
         document = self.document
@@ -117,7 +104,7 @@ class Inspector(FormPanel):
         form.addRow(label(f"{node.type}: {summary}".strip(), "dim", wraps=True))
         self._form, self._fault = form, label(role="error", wraps=True)
         form.addRow(self._fault)
-        form.addRow("id", self._line("id", node_id, partial(rename_node, document, node_id)))
+        form.addRow("id", self.line("id", node_id, partial(rename_node, document, node_id)))
         settings, inputs = self._fields(node_id)
         for field in settings:
             form.addRow(label(field.name.replace("_", " ")), editor_for(document, field))
@@ -186,7 +173,8 @@ class _InputRow(QWidget):
 
     def _resize(self, index: int) -> None:
         node = self._document.graph.nodes[self._socket.node]
-        if self._constant and (field := self._constant.as_in(node, LIBRARY[node.type])):
+        definition = self._document.checked.definition(node)
+        if self._constant and definition and (field := self._constant.as_in(node, definition)):
             numbers = field.numbers or (0,)
             self._document.set_field(field, as_value((numbers + numbers[-1:] * 3)[: index + 1]))
 
@@ -197,7 +185,7 @@ class _InputRow(QWidget):
         document, target, checked = self._document, self._socket, self._document.checked
         loops, entries = wiring.loop_ends(checked.graph, target), []
         for key, node in sorted(checked.graph.nodes.items()):
-            for port in LIBRARY[node.type].outputs if node.type in LIBRARY else ():
+            for port in definition.outputs if (definition := checked.definition(node)) else ():
                 source = Socket(key, port, True)
                 try:
                     wiring.route_between(checked, target, source, loops)

@@ -1,4 +1,4 @@
-"""The graph's parameters, as sliders."""
+"""The graph's parameters as sliders, and its keywords as switches."""
 
 import math
 
@@ -20,7 +20,7 @@ _STEPS = 1000
 
 
 def _fields(graph: Graph, node_id: str) -> dict[str, Field]:
-    fields = setting_fields(node_id, graph.nodes[node_id], LIBRARY["parameter"])
+    fields = setting_fields(node_id, graph.nodes[node_id], LIBRARY[graph.nodes[node_id].type])
     return {field.name: field for field in fields}
 
 
@@ -29,7 +29,7 @@ class Parameters(FormPanel):
         """Several nodes may declare one parameter."""
         graph, named = self.document.graph, dict[str, list[Field]]()
         for key, node in sorted(graph.nodes.items()):
-            if node.type == "parameter":
+            if node.type in ("parameter", "keyword"):
                 named.setdefault(outside_name(key, node), []).append(_fields(graph, key)["default"])
         return named
 

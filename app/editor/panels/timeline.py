@@ -142,8 +142,9 @@ class Lanes(QWidget):
             x = self._x(tick * step)
             painter.setPen(theme["border"])
             painter.drawLine(QPointF(x, 4), QPointF(x, self.height()))
-            area = QRectF(x + 4, 0, 76, _AXIS_HEIGHT)
-            paint_text(painter, area, f"{tick * step:.7g} ms", theme["dim"], pixels=10)
+            if x < self.width() - 50:
+                area = QRectF(x + 4, 0, 76, _AXIS_HEIGHT)
+                paint_text(painter, area, f"{tick * step:.7g} ms", theme["dim"], pixels=10)
 
     def event(self, event: QEvent) -> bool:
         if event.type() != QEvent.Type.ToolTip or not isinstance(event, QHelpEvent):
@@ -218,5 +219,6 @@ class Timeline(Panel):
             if span.activity is Activity.KERNEL
         ]
         summary = f"Kernel {', '.join(times)}   \u00b7   live shader on {outcome.device}"
+        self.summary.setToolTip(tooltip(summary))
         self.summary.setText(summary if times else "Nothing has run yet.")
         self.lanes.show_runs(self.document.runs)

@@ -57,7 +57,7 @@ class Glass(QWidget):
         return QRectF(placed.topLeft() / ratio, placed.size() / ratio)
 
     def _pixel(self, point: QPointF) -> tuple[int, int]:
-        area, (width, height) = self.area(), self.picture.size if self.picture else (1, 1)
+        area, (width, height) = self.area(), self.picture.size[:2] if self.picture else (1, 1)
         return (
             math.floor((point.x() - area.left()) / area.width() * width),
             math.floor((point.y() - area.top()) / area.height() * height),
@@ -163,7 +163,9 @@ class Glass(QWidget):
                 painter.setPen(QColor(0, 0, 0, 50))
                 painter.drawRect(cell)
                 if self.readback and side >= _VALUES_FROM:
-                    _paint_values(painter, cell, value_texts(self.readback.pixels[y, x], 4))
+                    _paint_values(
+                        painter, cell, value_texts(self.readback.at(x, y, self.look.depth), 4)
+                    )
 
     def _paint_wipe(self, painter: QPainter, x: float) -> None:
         painter.setClipping(False)

@@ -24,6 +24,10 @@ class Look:
     stops: float = 0
     transform: Transform = Transform.AUTOMATIC
     marks_faults: bool = True
+    # Which slice of a volume.
+    depth: int = 0
+    # The integer that is shown as white, with the automatic transform.
+    whitest: float = 1
     # The share of the width that shows the input instead.
     wipe: float | None = None
     # Device pixels for each pixel of the picture. With none, it is fitted.

@@ -3,21 +3,22 @@
 from collections.abc import Iterable
 from copy import copy
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QSlider, QStackedWidget, QWidget
 
 from kernelgraph.app.editing.edits import outside_name
 from kernelgraph.app.editor import opengl
 from kernelgraph.app.editor.document import Document
 from kernelgraph.app.editor.engine.views import is_sink
 from kernelgraph.app.editor.panels.panel import Link, Panel, add_tool
+from kernelgraph.app.editor.preview.buffers import BufferView
 from kernelgraph.app.editor.preview.glass import Glass, value_texts
 from kernelgraph.app.editor.preview.look import Look, Transform
 from kernelgraph.app.editor.preview.surface import Surface
 from kernelgraph.app.editor.theme import theme
 from kernelgraph.app.editor.widgets.field_editor import Menu
-from kernelgraph.app.editor.widgets.labels import Banner, ElidedLabel
+from kernelgraph.app.editor.widgets.labels import Banner, ElidedLabel, named
 from kernelgraph.app.editor.widgets.number_field import NumberField
 from kernelgraph.graphs.datatypes import Numbers
 from kernelgraph.graphs.model.graph import Wire
@@ -36,7 +37,8 @@ class Preview(Panel):
         self._drawn: object = None
         self.surface = Surface(self.look) if opengl.can_draw() else None
         self.glass = Glass(self.look)
-        self.badge = Banner(self.glass)
+        self.badge = Banner(self)
+        self.badge.top = 42
         self.readout = ElidedLabel()
         self.readout.setContentsMargins(8, 3, 8, 3)
         self._add_tools()
@@ -44,7 +46,14 @@ class Preview(Panel):
             layers = QGridLayout(self.surface)
             layers.setContentsMargins(0, 0, 0, 0)
             layers.addWidget(self.glass)
-        self.column.addWidget(self.surface or self.glass, 1)
+        self.buffers = BufferView()
+        self.slices = named(QSlider(Qt.Orientation.Horizontal), "Slice")
+        self.slices.valueChanged.connect(self.redraw)
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.surface or self.glass)
+        self._stack.addWidget(self.buffers)
+        self.column.addWidget(self._stack, 1)
+        self.column.addWidget(self.slices)
         self.column.addWidget(self.readout)
         self.setFocusProxy(self.glass)
         self._is_slow = False
@@ -88,6 +97,7 @@ class Preview(Panel):
         self.actual_size = add_tool(
             bar, "A pixel for a pixel", "numeric-1-box-outline", self._actual_size
         )
+        self._image_tools = bar.actions()[1:]
         self.sources.activated.connect(self._choose_source)
         self.channels.currentIndexChanged.connect(self._use_tools)
         self.transforms.currentIndexChanged.connect(self._use_tools)
@@ -113,7 +123,7 @@ class Preview(Panel):
         }
         listed = sorted(names.items())
         if viewed and viewed not in names.values():
-            listed.append((f"node {viewed}", viewed))
+            listed.append((str(viewed), viewed))
         self._wires = [wire for _, wire in listed]
         self.sources.clear()
         self.sources.addItems([name for name, _ in listed])
@@ -167,6 +177,16 @@ class Preview(Panel):
     def redraw(self) -> None:
         document, glass = self.document, self.glass
         picture, before = document.picture, document.last_good.before
+        is_buffer = picture is not None and picture.format is None
+        self._stack.setCurrentIndex(is_buffer)
+        self.setFocusProxy(self.buffers if is_buffer else glass)
+        for tool in self._image_tools:
+            tool.setVisible(not is_buffer)
+        self.buffers.show_buffer(picture if is_buffer else None)
+        picture = None if is_buffer else picture
+        self._fit_slices(picture.size[2] if picture and picture.size[2:] else 0)
+        if document.readback:
+            self.look.whitest = document.readback.high
         glass.picture, glass.readback, glass.can_wipe = picture, document.readback, bool(before)
         self.wipe.setEnabled(bool(before))
         hint = "The picture appears here once a write node has its wire."
@@ -181,19 +201,36 @@ class Preview(Panel):
         self._show_badge()
         self.readout.setText(self._describe())
 
+    def _fit_slices(self, depth: int) -> None:
+        """Another volume starts in its middle."""
+        self.slices.setVisible(depth > 0)
+        if depth and self.slices.maximum() != depth - 1:
+            self.slices.blockSignals(True)
+            self.slices.setRange(0, depth - 1)
+            self.slices.setValue(depth // 2)
+            self.slices.blockSignals(False)
+        self.look.depth = self.slices.value() if depth else 0
+
     def _describe(self) -> str:
         picture, readback = self.document.picture, self.document.readback
         if picture is None:
             return ""
+        if picture.format is None:
+            return f"{self.buffers.length:,} elements  \u00b7  {picture.element}"
+        depth = [self.look.depth] * (len(picture.size) - 2)
         if (pixel := self.glass.pointed_pixel) and readback:
-            texts = value_texts(readback.pixels[pixel[1], pixel[0]], 7)
+            texts = value_texts(readback.at(*pixel, self.look.depth), 7)
             values = (f"{letter} {text}" for letter, text in zip("RGBA", texts, strict=False))
-            return "{}, {}    ".format(*pixel) + "   ".join(values if len(texts) > 1 else texts)
+            return (
+                ", ".join(map(str, (*pixel, *depth)))
+                + "    "
+                + "   ".join(values if len(texts) > 1 else texts)
+            )
         zoom = self.glass.area().width() * self.devicePixelRatioF() / picture.size[0]
-        facts = ["{} \u00d7 {}".format(*picture.size), str(picture.format), picture.color_space]
-        facts.append(f"{zoom:.0%}")
+        facts = [" \u00d7 ".join(map(str, picture.size)), *(f"slice {z}" for z in depth)]
         if readback and (readback.nans or readback.infinities):
             facts.append(f"{readback.nans:,} NaN, {readback.infinities:,} infinite")
+        facts += [str(picture.format), picture.color_space, f"{zoom:.0%}"]
         return "  \u00b7  ".join(facts)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

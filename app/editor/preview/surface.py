@@ -14,6 +14,7 @@ from kernelgraph.app.editor.preview.look import Look, Transform
 from kernelgraph.app.editor.theme import theme
 from kernelgraph.app.examples import RESOURCES
 from kernelgraph.graphs.datatypes import Scalar
+from kernelgraph.graphs.formats import Format
 from kernelgraph.graphs.runtime.gl_device import MODERNGL_DTYPES
 
 
@@ -26,10 +27,10 @@ class Surface(QOpenGLWidget):
 
     def initializeGL(self) -> None:
         self._gl = opengl.attach()
-        self._painters: dict[Scalar, moderngl.VertexArray] = {}
+        self._painters: dict[tuple[Scalar, int], moderngl.VertexArray] = {}
         self._targets: dict[object, moderngl.Framebuffer] = {}
         # Pictures from the NumPy backend, which are not on the GPU yet.
-        self._uploads: dict[Picture, moderngl.Texture] = {}
+        self._uploads: dict[Picture, Any] = {}
 
     def paintGL(self) -> None:
         key = self.defaultFramebufferObject(), self.size().toTuple(), self.devicePixelRatioF()
@@ -55,20 +56,23 @@ class Surface(QOpenGLWidget):
     def _draw(
         self, target: moderngl.Framebuffer, picture: Picture, area: QRectF, part: QRectF
     ) -> None:
-        if part.isEmpty():
+        if part.isEmpty() or picture.format is None:
             return
         left, right = round(part.left()), max(round(part.right()), round(part.left()) + 1)
         top, bottom = round(part.top()), max(round(part.bottom()), round(part.top()) + 1)
         target.scissor = (left, target.height - bottom, right - left, bottom - top)
-        painter, look = self._painter(picture.format.scalar), self.look
+        painter, look = self._painter(picture.format.scalar, len(picture.size)), self.look
         transform, space = look.transform, picture.color_space
         is_automatic = transform is Transform.AUTOMATIC
+        is_whole = picture.format.scalar is not Scalar.FLOAT
         values: dict[str, Any] = {
             "corner": (area.left(), target.height - area.top()),
             "extent": (area.width(), area.height()),
             "channel": look.channel,
-            "gain": math.exp2(look.stops),
-            "is_raw": transform is Transform.AS_STORED or (is_automatic and space == "data"),
+            "gain": math.exp2(look.stops) / (look.whitest if is_automatic and is_whole else 1),
+            "slice": look.depth,
+            "is_raw": transform is Transform.AS_STORED
+            or (is_automatic and (space == "data" or is_whole)),
             "is_encoded": space == "srgb" and transform is not Transform.SRGB,
             "is_filmic": transform is Transform.FILMIC,
             "marks_faults": look.marks_faults,
@@ -77,25 +81,31 @@ class Surface(QOpenGLWidget):
         for name, value in values.items():
             if painter.program.get(name, None) is not None:
                 painter.program[name] = value
-        self._texture(picture).use(0)
+        self._texture(picture, picture.format).use(0)
         painter.render(moderngl.TRIANGLES, vertices=3)
 
-    def _painter(self, scalar: Scalar) -> moderngl.VertexArray:
-        if scalar not in self._painters:
+    def _painter(self, scalar: Scalar, rank: int) -> moderngl.VertexArray:
+        if (scalar, rank) not in self._painters:
             vertex, fragment = (
                 (RESOURCES / "shaders" / f"preview.{stage}").read_text(encoding="ascii")
                 for stage in ("vert", "frag")
             )
-            fragment = fragment.replace("uniform SAMPLER", f"uniform {scalar.prefix}sampler2D")
-            self._painters[scalar] = self._gl.vertex_array(self._gl.program(vertex, fragment), [])
-        return self._painters[scalar]
+            fragment = fragment.replace("uniform SAMPLER", f"uniform {scalar.prefix}sampler{rank}D")
+            fragment = fragment.replace(
+                ", AT,", ", ivec3(pixel, slice)," if rank == 3 else ", pixel,"
+            )
+            self._painters[scalar, rank] = self._gl.vertex_array(
+                self._gl.program(vertex, fragment), []
+            )
+        return self._painters[scalar, rank]
 
-    def _texture(self, picture: Picture) -> moderngl.Texture:
+    def _texture(self, picture: Picture, image_format: Format) -> Any:
         if isinstance(picture.data, Lease):
-            return picture.data.texture.handle
+            return picture.data.storage.handle
         if picture not in self._uploads:
-            dtype, channels = MODERNGL_DTYPES[picture.format.storage], picture.format.channels
-            texture = self._gl.texture(picture.size, channels, picture.data.tobytes(), dtype=dtype)
+            dtype, channels = MODERNGL_DTYPES[image_format.storage], image_format.channels
+            make: Any = self._gl.texture3d if len(picture.size) == 3 else self._gl.texture
+            texture = make(picture.size, channels, picture.data.tobytes(), dtype=dtype)
             texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
             texture.swizzle = "RRR1" if channels == 1 else "RGBA"
             self._uploads[picture] = texture

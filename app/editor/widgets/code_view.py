@@ -17,9 +17,9 @@ from kernelgraph.app.editor.theme import code_font, theme
 
 _TOKENS = re.compile(
     r"(?P<code_comment>//.*)"
-    r"|(?P<code_keyword>#\w+|\b(?:layout|uniform|restrict|writeonly|precise|const|in|if|else|for"
+    r"|(?P<code_keyword>#\w+|\b(?:layout|uniform|restrict|writeonly|readonly|buffer|shared|struct|do|while|precise|const|in|if|else|for"
     r"|return|true|false)\b)"
-    r"|(?P<code_type>\b(?:void|bool|u?int|float|[biu]?vec[234]|[iu]?(?:sampler|image)[23]D)\b)"
+    r"|(?P<code_type>\b(?:void|bool|u?int|float|[biu]?vec[234]|mat[2-4x]+|[iu]?(?:sampler|image)[23]D)\b)"
     r"|(?P<code_call>\b[A-Za-z_]\w*(?=\()|\bgl_\w+)"
     r"|(?P<code_number>\b(?:0x[\da-f]+|\d+\.?\d*(?:e[-+]?\d+)?)u?\b)"
 )

@@ -6,6 +6,7 @@ from kernelgraph.app.editor.widgets.field_editor import FieldEditor
 from kernelgraph.app.editor.widgets.knot_fields import CurvesField, RampField
 from kernelgraph.app.editor.widgets.value_editors import (
     ChoiceEditor,
+    CountsEditor,
     NumbersEditor,
     PathEditor,
     SizeEditor,
@@ -20,6 +21,7 @@ _EDITORS: dict[SettingKind, type[FieldEditor]] = {
     SettingKind.NUMBER: NumbersEditor,
     SettingKind.VALUE: NumbersEditor,
     SettingKind.COLOR: NumbersEditor,
+    SettingKind.COUNTS: CountsEditor,
     SettingKind.SIZE: SizeEditor,
     SettingKind.CURVE: CurvesField,
     SettingKind.RAMP: RampField,

@@ -43,7 +43,7 @@ class FieldEditor(QWidget):
 
     def _follow(self) -> None:
         if node := self.document.graph.nodes.get(self.field.node):
-            definition = self.document.checked.library.get(node.type)
+            definition = self.document.checked.definition(node)
             if definition and (fresh := self.field.as_in(node, definition)):
                 self.field = replace(self.field, value=fresh.value)
                 self.refresh()

@@ -10,6 +10,7 @@ from kernelgraph.app.editor.widgets.field_editor import (
 )
 from kernelgraph.app.editor.widgets.knots import CurveEditor, RampEditor
 from kernelgraph.app.editor.widgets.labels import tool_button
+from kernelgraph.app.editor.widgets.pickers import pick_color
 from kernelgraph.graphs.datatypes import Numbers
 from kernelgraph.graphs.model.settings import SettingKind
 
@@ -35,6 +36,8 @@ class CurvesField(FieldEditor):
         for index, number in enumerate(self._numbers):
             number.entered.connect(partial(self._enter, index))
             self.grid.addWidget(number, 1, index + 1)
+        for column in range(3):
+            self.grid.setColumnStretch(column, 1)
         self.curve.edited.connect(self.commit)
         self.curve.current_changed.connect(self._show_current)
         self.setFocusProxy(self.curve)
@@ -74,7 +77,8 @@ class RampField(FieldEditor):
         self.ramp.current_changed.connect(self._show_current)
         self._position.entered.connect(self._enter_position)
         self._color.entered.connect(self._enter_color)
-        self._swatch.clicked.connect(self.ramp.pick_current_color)
+        self._swatch.clicked.connect(self._pick)
+        self.ramp.color_wanted.connect(self._pick)
         self.setFocusProxy(self.ramp)
 
     def refresh(self) -> None:
@@ -89,6 +93,16 @@ class RampField(FieldEditor):
         self._position.show_numbers(position)
         self._color.show_numbers(*color)
         show_swatch(self._swatch, color)
+
+    def _pick(self) -> None:
+        document, field, chosen = self.document, self.field, self.ramp.current
+        stops = [[at, list(color)] for at, color in self.ramp.knots]
+
+        def use(color: list[float], drag: object) -> None:
+            recolored = [*stops[:chosen], [stops[chosen][0], color], *stops[chosen + 1 :]]
+            document.set_field(field, recolored, drag)
+
+        pick_color(self, document, self.ramp.knots[chosen][1], use)
 
     def _enter_position(self, typed: Numbers, drag: object) -> None:
         if typed:

@@ -16,7 +16,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QWidget
 
 from kernelgraph.app.editor.theme import theme
-from kernelgraph.app.editor.widgets.pickers import pick_color, to_color
+from kernelgraph.app.editor.widgets.pickers import to_color
 from kernelgraph.graphs.model.settings import MAX_KNOTS, Points, Stops
 from kernelgraph.graphs.model.splines import segments
 
@@ -231,6 +231,8 @@ class CurveEditor(KnotEditor):
 
 
 class RampEditor(KnotEditor):
+    color_wanted = Signal()
+
     def __init__(self, name: str) -> None:
         super().__init__(name, 44)
         self.setMaximumHeight(44)
@@ -242,12 +244,8 @@ class RampEditor(KnotEditor):
     def new_value(self, x: float, y: float | None) -> list[float]:
         return _ramp_color(tuple(self.knots), x, self.blend)
 
-    def pick_current_color(self) -> None:
-        x, color = self.knots[self.current]
-        pick_color(self, color, lambda picked, drag: self.replace_current(x, picked, drag))
-
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.pick_current_color()
+        self.color_wanted.emit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:

@@ -66,6 +66,9 @@ class Banner(QLabel):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.setMargin(2)
+        self.top = 10
         self._expiry = QTimer(self, singleShot=True)
         self._expiry.timeout.connect(self.hide)
         self.hide()
@@ -75,6 +78,7 @@ class Banner(QLabel):
         self.setText(text)
         self.place()
         self.show()
+        self.raise_()
         self._expiry.stop()
         if seconds:
             self._expiry.start(round(seconds * 1000))
@@ -82,5 +86,5 @@ class Banner(QLabel):
     def place(self) -> None:
         parent = self.parentWidget()
         assert parent is not None
-        width = min(self.fontMetrics().horizontalAdvance(self.text()) + 34, parent.width() - 20)
-        self.setGeometry((parent.width() - width) // 2, 10, width, self.heightForWidth(width))
+        width = min(self.fontMetrics().horizontalAdvance(self.text()) + 40, parent.width() - 20)
+        self.setGeometry((parent.width() - width) // 2, self.top, width, self.heightForWidth(width))

@@ -5,7 +5,7 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QSizePolicy
 
 from kernelgraph.app.editing.numbers import Scrub, exact_text, parse_numbers
-from kernelgraph.app.editor.widgets.text_boxes import Line
+from kernelgraph.app.editor.widgets.text_boxes import Line, commit_typing
 from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.diagnostics import EditError
 
@@ -58,6 +58,7 @@ class NumberField(Line):
         if self.hasFocus() or event.button() != Qt.MouseButton.LeftButton:
             super().mousePressEvent(event)
         else:
+            commit_typing()
             self._last_x = event.position().x()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog, QFileDialog, QWidget
 
@@ -17,12 +18,17 @@ def to_color(numbers: Sequence[float]) -> QColor:
     return QColor.fromRgbF(red, green, blue, alpha)
 
 
-def pick_color(parent: QWidget, start: Numbers, use: Callable[[list[float], object], None]) -> None:
-    """Calls `use` as the colour changes, as one drag, and with `start` again on Cancel."""
-    dialog = QColorDialog(to_color(start), parent)
+def pick_color(
+    parent: QWidget, document: Document, start: Numbers, use: Callable[[list[float], object], None]
+) -> None:
+    """Calls `use` as the colour changes, as one drag. Cancel takes the drag back."""
+    window = parent.window()
+    if window.windowType() == Qt.WindowType.Popup and (owner := window.parentWidget()):
+        window = owner.window()  # a popup goes as soon as the dialog opens
+    dialog = QColorDialog(to_color(start), window)
     dialog.setOption(QColorDialog.ColorDialogOption.ShowAlphaChannel, len(start) == 4)
     dialog.setCurrentColor(first := to_color(start))
-    drag = object()
+    drag, before = object(), document.graph
 
     def follow(color: QColor) -> None:
         pairs = zip(_levels(color), _levels(first), start, strict=False)
@@ -30,7 +36,7 @@ def pick_color(parent: QWidget, start: Numbers, use: Callable[[list[float], obje
         use([old if new == shown else round(new / 255, 4) for new, shown, old in pairs], drag)
 
     dialog.currentColorChanged.connect(follow)
-    dialog.rejected.connect(lambda: use(list(start), drag))
+    dialog.rejected.connect(lambda: document.edit("Cancel", before, drag=drag))
     dialog.finished.connect(dialog.deleteLater)
     dialog.open()
 

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QEvent
 from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit
 
 
 def asks_for_history(event: QEvent) -> bool:
@@ -12,6 +12,20 @@ def asks_for_history(event: QEvent) -> bool:
     return event.matches(QKeySequence.StandardKey.Undo) or event.matches(
         QKeySequence.StandardKey.Redo
     )
+
+
+def is_typing() -> bool:
+    """Whether the focus is in a box that is waiting for text, or holds some not yet applied."""
+    box = QApplication.focusWidget()
+    if isinstance(box, Line):
+        return box.isModified() or box.hasSelectedText()
+    return isinstance(box, QLineEdit | QPlainTextEdit) and not box.isReadOnly()
+
+
+def commit_typing() -> None:
+    """Applies what is still being typed, before a save or another edit passes it by."""
+    if isinstance(line := QApplication.focusWidget(), QLineEdit):
+        line.editingFinished.emit()
 
 
 class Line(QLineEdit):

@@ -17,7 +17,9 @@ from kernelgraph.app.editor.widgets.number_field import NumberField
 from kernelgraph.app.editor.widgets.pickers import pick_color, pick_image
 from kernelgraph.app.editor.widgets.text_boxes import Line
 from kernelgraph.graphs.datatypes import Numbers, Scalar
-from kernelgraph.graphs.ir.program import DEFAULT_SIZE
+from kernelgraph.graphs.ir.resources import DEFAULT_SIZE, FixedSize, ParameterSize, ScaledSize
+
+_SIZE_GIVERS = {"texture_input": "input", "buffer_input": "input", "parameter": "parameter"}
 
 
 class NumbersEditor(FieldEditor):
@@ -62,7 +64,9 @@ class NumbersEditor(FieldEditor):
         self.commit(self.field.with_component(index, typed) if typed else None, drag)
 
     def _pick(self) -> None:
-        pick_color(self.window(), self.field.numbers, partial(self.document.set_field, self.field))
+        pick_color(
+            self, self.document, self.field.numbers, partial(self.document.set_field, self.field)
+        )
 
 
 class TextEditor(FieldEditor):
@@ -119,59 +123,72 @@ class ChoiceEditor(FieldEditor):
         self.commit(self._menu.currentData())
 
 
-class SizeEditor(FieldEditor):
-    """A write's size: automatic, fixed, an input's times a scale, or a parameter's."""
+class CountsEditor(FieldEditor):
+    """One to three whole numbers in one box."""
 
     def build(self) -> None:
-        self._menu = Menu("size")
+        self._box = self.number_field(self.field.name, Scalar.INT)
+        self._box.setPlaceholderText("automatic")
+        self._box.entered.connect(self._enter)
+        self.grid.addWidget(self._box)
+        self.setFocusProxy(self._box)
+
+    def refresh(self) -> None:
+        self._box.show_numbers(*self.field.numbers)
+
+    def _enter(self, typed: Numbers, drag: object) -> None:
+        if not drag or typed[0] >= 1:
+            self.commit(as_value(typed) if typed else None, drag)
+
+
+class SizeEditor(FieldEditor):
+    """A size: automatic, fixed, an input's times a scale, or a parameter's."""
+
+    def build(self) -> None:
+        self._menu = Menu(self.field.name)
         self._menu.activated.connect(self._choose)
         self._rules: list[Any] = []
-        self._sides = [self.number_field(name, Scalar.INT) for name in ("width", "height")]
-        self._scale = self.number_field("scale")
-        self._scale.entered.connect(self._enter_scale)
-        self.grid.addWidget(self._menu, 0, 0, 1, 2)
-        self.grid.addWidget(self._scale, 2, 0, 1, 2)
-        for index, side in enumerate(self._sides):
-            side.entered.connect(partial(self._enter_side, index))
-            self.grid.addWidget(side, 1, index)
+        self._numbers = self.number_field(f"{self.field.name} numbers")
+        self._numbers.entered.connect(self._enter)
+        for column, widget in enumerate((self._menu, self._numbers)):
+            self.grid.addWidget(widget, 0, column)
+        self.grid.setColumnStretch(0, 1)
         self.setFocusProxy(self._menu)
 
     def refresh(self) -> None:
-        value, is_valid = self.field.value, self.field.parsed is not None
-        picture = self.document.picture
-        options: dict[str, Any] = {
-            "automatic": None,
-            "fixed": list(picture.size if picture else DEFAULT_SIZE),
-        }
+        value, rule, setting = self.field.value, self.field.parsed, self.field.setting
+        picture, is_flat = self.document.picture, setting is not None and setting.rank == 1
+        fixed = (
+            1024 if is_flat else list(picture.size if picture and picture.format else DEFAULT_SIZE)
+        )
+        options: dict[str, Any] = {"automatic": None, "fixed": fixed}
         for node_id, node in sorted(self.document.graph.nodes.items()):
-            if key := {"texture_input": "input", "parameter": "parameter"}.get(node.type):
+            if (key := _SIZE_GIVERS.get(node.type)) and node_id != self.field.node:
                 options[f"{key} {outside_name(node_id, node)}"] = {key: outside_name(node_id, node)}
         self._rules = list(options.values())
         self._menu.clear()
         self._menu.addItems(list(options))
-        is_fixed = is_valid and isinstance(value, list)
-        is_scaled = is_valid and isinstance(value, dict) and "input" in value
-        chosen = "fixed" if is_fixed else "automatic" if value is None else "invalid"
-        if is_valid and isinstance(value, dict):
-            chosen = next(f"{key} {value[key]}" for key in ("input", "parameter") if key in value)
+        chosen, numbers, tip = "automatic" if value is None else "invalid", tuple[float, ...](), ""
+        match rule:
+            case FixedSize(size):
+                chosen, numbers, tip = "fixed", size, "One, two or three sides, such as 640; 480"
+            case ScaledSize(name, scale):
+                chosen, numbers, tip = f"input {name}", scale, "The scale"
+            case ParameterSize(name):
+                chosen = f"parameter {name}"
         self._menu.setPlaceholderText(chosen)
         self._menu.setCurrentIndex(self._menu.findText(chosen))
-        for index, side in enumerate(self._sides):
-            side.setVisible(is_fixed)
-            side.show_numbers(*(value[index : index + 1] if is_fixed else ()))
-        self._scale.setVisible(is_scaled)
-        if is_scaled:
-            scale = value.get("scale", 1)
-            self._scale.show_numbers(*(scale if isinstance(scale, list) else [scale]))
+        self._numbers.setVisible(bool(numbers))
+        self._numbers.setToolTip(tip)
+        self._numbers.show_numbers(*numbers)
+        self.grid.setColumnStretch(1, bool(numbers))
 
     def _choose(self, index: int) -> None:
         self.commit(self._rules[index])
 
-    def _enter_side(self, index: int, typed: Numbers, drag: object) -> None:
-        if typed:
-            typed = (max(typed[0], 1),) if drag else typed
-            self.commit(self.field.with_component(index, typed), drag)
-
-    def _enter_scale(self, typed: Numbers, drag: object) -> None:
-        if not drag or typed[0] > 0:
-            self.commit({**self.field.value, "scale": as_value(typed or (1,))}, drag)
+    def _enter(self, typed: Numbers, drag: object) -> None:
+        if isinstance(self.field.value, dict):
+            if not drag or typed[0] > 0:
+                self.commit({**self.field.value, "scale": as_value(typed or (1,))}, drag)
+        elif typed:
+            self.commit(max(round(typed[0]), 1) if drag else as_value(typed), drag)

@@ -1,0 +1,40 @@
+"""Inputs from files, and outputs to them."""
+
+from pathlib import Path
+
+from kernelgraph.graphs.datatypes import Array
+from kernelgraph.graphs.diagnostics import FileError, NodeError
+from kernelgraph.graphs.files.data import check_writable, read_data, write_data
+from kernelgraph.graphs.files.disk import write_text
+from kernelgraph.graphs.files.tables import write_columns
+from kernelgraph.graphs.ir.resources import Resource
+from kernelgraph.graphs.runtime.contents import Contents, Holding, for_user, to_contents
+from kernelgraph.graphs.runtime.elements import column_names, columns, pack_table
+
+
+def load_contents(path: Path, holding: Holding) -> Contents:
+    data = read_data(path)
+    try:
+        if holding.rank != 2 and data.color_space:
+            raise NodeError(
+                f"a {'buffer' if holding.element else 'volume'} is not read from a picture"
+            )
+        if holding.element and data.heading is not None:
+            return Contents(pack_table(data.array, data.heading, holding.element), None)
+        return to_contents(data.array, holding, data.color_space)
+    except NodeError as error:
+        raise FileError(f"{path}: {error}") from None
+
+
+def save_stored(path: Path, resource: Resource, stored: Array) -> None:
+    check_writable(path, resource.noun)
+    if resource.is_buffer and path.suffix.lower() == ".csv":
+        write_columns(path, column_names(resource.element), columns(stored, resource.element))
+    else:
+        write_data(path, for_user(resource, stored))
+
+
+def write_shader(path: Path, source: str) -> None:
+    if path.suffix.lower() == ".graph":
+        raise FileError(f"cannot write {path}: that is a name for a graph, and this is its shader")
+    write_text(path, source)

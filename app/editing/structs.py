@@ -1,0 +1,136 @@
+"""Editing a graph's structs. Nodes and wires follow a change of name."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kernelgraph.app.editing.edits import fresh_id
+from kernelgraph.graphs.compiler.check import Checked
+from kernelgraph.graphs.composites import Spelling, find_type, matrix_type
+from kernelgraph.graphs.datatypes import Scalar, ValueType
+from kernelgraph.graphs.diagnostics import EditError, NodeError, quoted
+from kernelgraph.graphs.model.fileformat import struct_name_problem
+from kernelgraph.graphs.model.graph import Graph, Wire
+
+_SCALARS = {"f": Scalar.FLOAT, "i": Scalar.INT, "u": Scalar.UINT, "b": Scalar.BOOL}
+
+
+def defined(graph: Graph, name: str, fields: Spelling) -> Graph:
+    structs = {**graph.structs, name: fields}
+    try:
+        find_type(name, structs)
+    except NodeError as error:
+        raise EditError(str(error)) from None
+    return replace(graph, structs=structs)
+
+
+def added(graph: Graph) -> tuple[Graph, str]:
+    name = fresh_id("Particle", graph.structs)
+    return defined(graph, name, (("position", "vec3"),)), name
+
+
+def removed(graph: Graph, name: str) -> Graph:
+    users = [
+        f"node {quoted(key)}"
+        for key, node in graph.nodes.items()
+        if node.settings.get("type") == name
+    ]
+    users += [
+        f"struct {quoted(key)}"
+        for key, fields in graph.structs.items()
+        if name in dict(fields).values() and key != name
+    ]
+    if users:
+        raise EditError(f"{users[0]} still uses struct {quoted(name)}")
+    return replace(graph, structs={key: each for key, each in graph.structs.items() if key != name})
+
+
+def renamed(graph: Graph, old: str, new: str) -> Graph:
+    if new != old and (
+        problem := "it is taken" if new in graph.structs else struct_name_problem(new)
+    ):
+        raise EditError(f"{quoted(new)} will not do: {problem}")
+    structs = {
+        new if key == old else key: tuple(
+            (name, new if kind == old else kind) for name, kind in fields
+        )
+        for key, fields in graph.structs.items()
+    }
+    users = {
+        key: node.with_settings(type=new)
+        for key, node in graph.nodes.items()
+        if node.settings.get("type") == old
+    }
+    return replace(graph.with_nodes(users), structs=structs)
+
+
+def with_field_renamed(checked: Checked, struct: str, old: str, new: str) -> Graph:
+    fields = tuple(
+        (new if name == old else name, kind) for name, kind in checked.graph.structs[struct]
+    )
+    graph = defined(checked.graph, struct, fields)
+
+    def holds_it(node_id: str) -> bool:
+        wire = checked.graph.nodes[node_id].wires.get("value")
+        return wire is not None and str(checked.wire_type(wire)) == struct
+
+    for key, node in checked.graph.nodes.items():
+        if (
+            node.type == "make_struct"
+            and node.settings.get("type") == struct
+            and old in node.inputs
+        ):
+            node = node.with_input(old, None).with_input(new, node.inputs[old])
+        elif node.type == "set_field" and node.settings.get("field") == old and holds_it(key):
+            node = node.with_settings(field=new)
+        for port, wire in node.wires.items():
+            source = checked.graph.nodes.get(wire.node)
+            if (
+                source
+                and source.type == "break_struct"
+                and wire.port == old
+                and holds_it(wire.node)
+            ):
+                node = node.with_input(port, Wire(wire.node, new))
+        if node is not checked.graph.nodes[key]:
+            graph = graph.with_nodes({key: node})
+    return graph
+
+
+def used_by(graph: Graph) -> dict[str, Spelling]:
+    found: dict[str, Spelling] = {}
+    pending = [str(node.settings.get("type")) for node in graph.nodes.values()]
+    while pending:
+        if (name := pending.pop()) in graph.structs and name not in found:
+            found[name] = graph.structs[name]
+            pending += dict(found[name]).values()
+    return found
+
+
+def merged(graph: Graph, part: Graph) -> tuple[Graph, Graph]:
+    """The graph with the part's structs, and the part with new names for those that differ."""
+    while clashes := [
+        n for n, fields in part.structs.items() if graph.structs.get(n, fields) != fields
+    ]:
+        part = renamed(part, clashes[0], fresh_id(clashes[0], {*graph.structs, *part.structs}))
+    return replace(graph, structs={**graph.structs, **part.structs}), part
+
+
+def type_for(
+    graph: Graph, dtype: np.dtype[Any], shape: tuple[int, ...], name: str
+) -> tuple[Graph, str]:
+    """The type of the elements of an array, with any struct that the graph lacks for it."""
+    if dtype.names and not shape:
+        fields = []
+        for field in dtype.names:
+            graph, kind = type_for(graph, dtype[field].base, dtype[field].shape, field.title())
+            fields.append((field, kind))
+        known = next((key for key, each in graph.structs.items() if each == tuple(fields)), None)
+        name = known or fresh_id("Element" if struct_name_problem(name) else name, graph.structs)
+        return defined(graph, name, tuple(fields)), name
+    if dtype.kind in _SCALARS and len(shape) < 2 and 1 <= (size := shape[0] if shape else 1) <= 4:
+        return graph, str(ValueType(_SCALARS[dtype.kind], size))
+    if dtype.kind == "f" and len(shape) == 2 and {*shape} <= {2, 3, 4}:
+        return graph, str(matrix_type(*shape))
+    raise EditError(f"no type of a buffer holds {dtype} in the shape {shape}")

@@ -1,0 +1,168 @@
+"""Declares structs, resources and shared arrays in GLSL, and spells access to them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kernelgraph.graphs.compiler.names import Names, is_legal
+from kernelgraph.graphs.compiler.plan import Kernel
+from kernelgraph.graphs.composites import Composite, WireType, leaves, structs_in
+from kernelgraph.graphs.datatypes import Scalar, ValueType
+from kernelgraph.graphs.ir.program import Mode, Store
+from kernelgraph.graphs.ir.resources import Resource
+
+# Without it, a float is added by comparing and swapping its bits.
+FLOAT_ATOMICS = "GL_NV_shader_atomic_float"
+
+
+class Line(NamedTuple):
+    text: str
+    nodes: frozenset[str] = frozenset()
+
+
+def lines_of(text: str, nodes: Iterable[str] = ()) -> list[Line]:
+    return [Line(each, frozenset(nodes)) for each in text.strip("\n").split("\n")]
+
+
+class Structs:
+    """The GLSL names of a shader's structs and their fields."""
+
+    def __init__(self, resources: Iterable[Resource], names: Names) -> None:
+        used = dict.fromkeys(struct for each in resources for struct in structs_in(each.element))
+        self._names = {struct: names.take(struct.name, "Struct") for struct in used}
+        self._fields: dict[Composite, dict[str, str]] = {}
+        for struct in used:
+            own = Names(names)
+            spelled = sorted((name for name, _ in struct.fields), key=lambda n: not is_legal(n))
+            self._fields[struct] = {name: own.take(name, "field") for name in spelled}
+
+    def spell(self, kind: WireType) -> str:
+        return self._names.get(kind, str(kind)) if isinstance(kind, Composite) else str(kind)
+
+    def member(self, kind: WireType, leaf: int) -> str:
+        """What follows an element to give one of its leaves, such as `.pose[2]`."""
+        text = ""
+        for name in leaves(kind)[leaf].path:
+            assert isinstance(kind, Composite)
+            text += f"[{'xyzw'.index(name)}]" if kind.is_matrix else f".{self._fields[kind][name]}"
+            kind = dict(kind.fields)[name]
+        return text
+
+    def lines(self) -> list[Line]:
+        found: list[Line] = []
+        for struct, name in self._names.items():
+            members = [
+                f"    {self.spell(kind)} {self._fields[struct][n]};" for n, kind in struct.fields
+            ]
+            found += map(Line, [f"struct {name} {{", *members, "};", ""])
+        return found
+
+
+@dataclass
+class Declared:
+    """What one kernel declares, and by which names."""
+
+    kernel: Kernel
+    structs: Structs
+    lines: list[Line] = field(default_factory=list)
+    names: dict[Resource, str] = field(default_factory=dict)
+    shared: dict[tuple[ValueType, int], str] = field(default_factory=dict)
+    # For each atomic store of floats, the function that does it.
+    float_atomics: dict[Store, str] = field(default_factory=dict)
+
+    def _bound(self, resource: Resource) -> Resource:
+        return self.kernel.in_place.get(resource, resource)
+
+    def size(self, resource: Resource) -> str:
+        resource = self._bound(resource)
+        name = self.names[resource]
+        if resource.is_buffer:
+            return f"{name}.length()"
+        return (
+            f"imageSize({name})" if resource in self.kernel.written else f"textureSize({name}, 0)"
+        )
+
+    def element(self, resource: Resource, at: str, leaf: int) -> str:
+        """A buffer's is at an index, and can be assigned to."""
+        resource = self._bound(resource)
+        name = self.names[resource]
+        if resource.is_buffer:
+            return f"{name}[{at}]{self.structs.member(resource.element, leaf)}"
+        grey = ".rrra" if resource.format and resource.format.channels == 1 else ""
+        is_image = resource in self.kernel.written
+        return (f"imageLoad({name}, {at})" if is_image else f"texelFetch({name}, {at}, 0)") + grey
+
+
+def declare(kernel: Kernel, structs: Structs, names: Names) -> Declared:
+    declared = Declared(kernel, structs)
+    _, height, depth = kernel.group_size
+    axes = 3 if depth > 1 else 2 if height > 1 or kernel.size.rank > 1 else 1
+    sizes = (
+        f"local_size_{axis} = {n}" for axis, n in zip("xyz"[:axes], kernel.group_size, strict=False)
+    )
+    declared.lines.append(Line(f"layout({', '.join(sizes)}) in;"))
+    stores = {store.target: store for store in kernel.stores}
+    for binding, resource in enumerate(kernel.resources):
+        is_written = resource in kernel.written
+        kind = "buffer" if resource.is_buffer else "image" if is_written else "texture"
+        declared.names[resource] = names.take(resource.name, resource.role.value, kind)
+        if resource.is_buffer:
+            text = _buffer(declared, resource, binding, stores.get(resource), names)
+        else:
+            text = _texture(declared, resource, binding)
+        declared.lines += lines_of(text, {resource.node})
+    for array in kernel.shared_arrays:
+        name = declared.shared[array] = names.take(f"shared_{array[0]}")
+        declared.lines.append(Line(f"shared {array[0]} {name}[{math.prod(kernel.group_size)}];"))
+    return declared
+
+
+def _texture(declared: Declared, resource: Resource, binding: int) -> str:
+    name, prefix = declared.names[resource], resource.scalar.prefix
+    if resource not in declared.kernel.written:
+        return f"layout(binding = {binding}) uniform {prefix}sampler{resource.rank}D {name};"
+    access = "" if resource in declared.kernel.in_place.values() else "writeonly "
+    image = f"{prefix}image{resource.rank}D {name}"
+    return f"layout(binding = {binding}, {resource.format}) uniform restrict {access}{image};"
+
+
+_NATIVE_ADD = """
+#ifdef {extension}
+{opening} {{ float {name}[]; }};
+void {function}(int at, float x) {{ atomicAdd({name}[at], x); }}
+#else
+{swapping}
+#endif"""
+_SWAPPING = """{opening} {{ uint {name}[]; }};
+void {function}(int at, float x) {{
+    uint seen = {name}[at], expected;
+    do {{
+        expected = seen;
+        uint wanted = floatBitsToUint({result});
+        if (wanted == expected) return;
+        seen = atomicCompSwap({name}[at], expected, wanted);
+    }} while (seen != expected);
+}}"""
+
+
+def _buffer(
+    declared: Declared, resource: Resource, binding: int, store: Store | None, names: Names
+) -> str:
+    name = declared.names[resource]
+    access = "" if resource in declared.kernel.written else "readonly "
+    block = names.take(name.title().replace("_", ""))
+    opening = f"layout(std430, binding = {binding}) restrict {access}buffer {block}"
+    if store is None or not store.mode.is_atomic:
+        return f"{opening} {{ {declared.structs.spell(resource.element)} {name}[]; }};"
+    # Atomics take one component at a time, so the buffer is declared as its scalars.
+    if resource.scalar is not Scalar.FLOAT:
+        return f"{opening} {{ {resource.scalar.value} {name}[]; }};"
+    function = declared.float_atomics[store] = names.take(resource.name, "atomic", store.mode.value)
+    old = "uintBitsToFloat(expected)"
+    result = f"{old} + x" if store.mode is Mode.ADD else f"{store.mode.value}({old}, x)"
+    words = {"opening": opening, "name": name, "function": function, "result": result}
+    swapping = _SWAPPING.format(**words)
+    if store.mode is not Mode.ADD:
+        return swapping
+    return _NATIVE_ADD.format(**words, extension=FLOAT_ATOMICS, swapping=swapping)

@@ -1,0 +1,127 @@
+"""Writes a kernel's main(): which element a thread has, its work, and its stores."""
+
+from collections.abc import Iterable
+
+from kernelgraph.graphs.compiler.declarations import Line
+from kernelgraph.graphs.compiler.plan import Kernel
+from kernelgraph.graphs.compiler.statements import PLACES, Body, Code, Globals
+from kernelgraph.graphs.composites import stride
+from kernelgraph.graphs.datatypes import TYPES
+from kernelgraph.graphs.ir.expr import Expr, Form
+from kernelgraph.graphs.ir.program import Mode, Store
+
+_GRID = "ivec3(gl_NumWorkGroups * gl_WorkGroupSize)"
+
+
+def indented(lines: Iterable[Line]) -> list[Line]:
+    return [Line(f"    {line.text}" if line.text else "", line.nodes) for line in lines]
+
+
+def main_function(shared: Globals, kernel: Kernel) -> list[Line]:
+    rank = kernel.size.rank
+    place, kind = PLACES[rank], TYPES["int"].sized(rank)
+    roots = [root for store in kernel.stores for root in _written_roots(kernel, store)]
+    body = Body(shared, roots, rank)
+    stores = [line for store in kernel.stores for line in _store(shared, body, kernel, store)]
+    outside = f"{place} >= size" if rank == 1 else f"any(greaterThanEqual({place}, size))"
+    if kernel.shared_arrays:
+        work = [
+            Line("// Threads past the end stay, as every one must reach each barrier."),
+            Line(f"bool inside = !({outside});"),
+            Line(f"{place} = min({place}, size - 1);"),
+            Line(""),
+            *body.lines,
+            Line("if (!inside) return;"),
+            *stores,
+        ]
+    else:
+        work = [Line(f"if ({outside}) return;"), Line(""), *body.lines, *stores]
+
+    def nodes_of(form: Form) -> frozenset[str]:
+        used = (expr for expr in kernel.expressions if expr.op is form)
+        return frozenset().union(*(shared.program.origins.get(expr, ()) for expr in used))
+
+    work.insert(0, Line(f"{kind} {place} = {_own_place(shared, kernel)};", nodes_of(Form.PLACE)))
+    if kernel.per_thread > 1:
+        step = kernel.group_size[rank - 1]
+        noun = "pixels" if rank == 2 else "elements"
+        work = [
+            Line(f"// {kernel.per_thread} {noun} a thread keep narrow formats at full speed."),
+            Line(f"for (int row = 0; row < {kernel.tile[-1]}; row += {step}) {{"),
+            *indented(work),
+            Line("}"),
+        ]
+    extent = Body(shared, [], rank).code(kernel.stores[0].extent).text
+    size = Line(f"{kind} size = {extent};", nodes_of(Form.EXTENT))
+    return [Line("void main() {"), *indented([size, *work]), Line("}")]
+
+
+def _own_place(shared: Globals, kernel: Kernel) -> str:
+    rank, is_looped = kernel.size.rank, kernel.per_thread > 1
+    if rank == 1 and is_looped:
+        group = "(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)"
+        return f"int({group} * {kernel.tile[0]}u + gl_LocalInvocationIndex) + row"
+    if rank == 1:
+        return shared.flat("ivec3(gl_GlobalInvocationID)", _GRID)
+    if is_looped:
+        corner = "gl_WorkGroupID.xy * uvec2({}, {})".format(*kernel.tile)
+        return f"ivec2({corner} + gl_LocalInvocationID.xy) + ivec2(0, row)"
+    return "ivec2(gl_GlobalInvocationID.xy)" if rank == 2 else "ivec3(gl_GlobalInvocationID)"
+
+
+def _changed(kernel: Kernel, store: Store) -> list[tuple[int, Expr]]:
+    """The leaves to store. In place, a field that keeps its value is left alone."""
+    source = store.target.updates
+    can_skip = store.target.is_buffer and source in kernel.in_place
+    return [
+        (leaf, value)
+        for leaf, value in enumerate(store.values)
+        if not (can_skip and value.op is Form.LOAD and value.attr == (source, leaf))
+    ]
+
+
+def _written_roots(kernel: Kernel, store: Store) -> list[Expr]:
+    """Each root as often as the text has it."""
+    values = [value for _, value in _changed(kernel, store)]
+    copies = store.values[0].type.size if store.mode.is_atomic else 1
+    at = [] if store.at is None else [store.at] * copies * len(values)
+    return [*values * copies, *at, *([] if store.condition is None else [store.condition])]
+
+
+def _store(shared: Globals, body: Body, kernel: Kernel, store: Store) -> list[Line]:
+    declared, target, rank = shared.declared, store.target, kernel.size.rank
+    values = [(leaf, body.code(value)) for leaf, value in _changed(kernel, store)]
+    at = Code(PLACES[rank]) if store.at is None else body.code(store.at)
+    if not target.is_buffer:
+        texts = [f"imageStore({declared.names[target]}, {at.text}, {values[0][1].text});"]
+    elif store.mode.is_atomic:
+        texts = _atomics(shared, store, at, values[0][1])
+    else:
+        texts, index = [], at.text
+        if store.mode is Mode.APPEND and target.counter:
+            texts, index = (
+                [f"int slot = atomicAdd({declared.names[target.counter]}[0], 1);"],
+                "slot",
+            )
+        elif store.mode is Mode.OWN and rank > 1:
+            index = shared.flat(index, "size")
+        texts += [
+            f"{declared.element(target, index, leaf)} = {code.text};" for leaf, code in values
+        ]
+    nodes = frozenset({store.node}).union(at.nodes, *(code.nodes for _, code in values))
+    lines = [Line(text, nodes) for text in texts]
+    if store.condition is None:
+        return lines
+    condition = body.code(store.condition)
+    return [Line(f"if ({condition.text}) {{", nodes | condition.nodes), *indented(lines), Line("}")]
+
+
+def _atomics(shared: Globals, store: Store, at: Code, value: Code) -> list[str]:
+    name, size = shared.declared.names[store.target], store.values[0].type.size
+    parts = [(at.text, value.text)]
+    if size > 1:
+        first = f"{at.binding(3)} * {stride(store.target.element)}"
+        parts = [(f"{first} + {i}", f"{value.binding(5)}.{'xyzw'[i]}") for i in range(size)]
+    if function := shared.declared.float_atomics.get(store):
+        return [f"{function}({index}, {text});" for index, text in parts]
+    return [f"atomic{store.mode.value.title()}({name}[{index}], {text});" for index, text in parts]

@@ -1,0 +1,115 @@
+"""A program as kernels. The runtime, the shader and the profiler all read this."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from kernelgraph.graphs.compiler.layout import UniformBlock
+from kernelgraph.graphs.composites import round_up
+from kernelgraph.graphs.datatypes import Size, ValueType
+from kernelgraph.graphs.ir.expr import Expr, Form
+from kernelgraph.graphs.ir.program import Program, Store
+from kernelgraph.graphs.ir.resources import Resource, SizeRule
+
+# The groups along one axis that every device allows. A longer buffer folds into rows of groups.
+MAX_GROUPS = 65535
+Triple = tuple[int, int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """One dispatch."""
+
+    name: str
+    size: SizeRule
+    stores: tuple[Store, ...]
+    # In the order of their bindings.
+    resources: tuple[Resource, ...]
+    # Each input that it updates in place, and the output that it is bound as.
+    in_place: Mapping[Resource, Resource]
+    group_size: Triple
+    groups_across: int | None
+    per_thread: int
+    # Every expression that it needs, inside sampled wires too, each after its children.
+    expressions: tuple[Expr, ...]
+    # How many of them an element computes, with a sampled wire counted once for each sample.
+    operations: int
+    # Why it is not part of another kernel.
+    reason: str
+    # The kernels that run just before it, for its sake alone.
+    helpers: tuple["Kernel", ...] = ()
+    # Those whose results it reads.
+    needs: tuple["Kernel", ...] = ()
+    # Holds its numbers of groups, where a kernel decides them.
+    indirect: Resource | None = None
+
+    @property
+    def node(self) -> str:
+        return self.stores[0].node
+
+    @property
+    def is_setup(self) -> bool:
+        return self.stores[0].is_setup
+
+    @cached_property
+    def written(self) -> frozenset[Resource]:
+        return frozenset(resource for store in self.stores for resource in store.written)
+
+    @cached_property
+    def shared_arrays(self) -> list[tuple[ValueType, int]]:
+        """Exchanges of one type take turns at two arrays, so that one barrier each is enough."""
+        counts = Counter(expr.type for expr in self.expressions if expr.op is Form.EXCHANGE)
+        return [(kind, turn) for kind, count in counts.items() for turn in range(min(count, 2))]
+
+    @property
+    def shared_bytes(self) -> int:
+        words = sum(4 if kind.size == 3 else kind.size for kind, _ in self.shared_arrays)
+        return 4 * words * math.prod(self.group_size)
+
+    @property
+    def tile(self) -> Size:
+        """The elements that one work group covers."""
+        width, height, depth = self.group_size
+        if self.size.rank == 1:
+            return (width * height * depth * self.per_thread,)
+        return (width, height * self.per_thread, depth)[: self.size.rank]
+
+    def groups(self, size: Size) -> Triple:
+        needed = [round_up(side, tile) // tile for side, tile in zip(size, self.tile, strict=True)]
+        if len(needed) > 1:
+            return needed[0], needed[1], needed[2] if len(needed) == 3 else 1
+        across = self.groups_across or _evenly(needed[0])
+        rows = -(-needed[0] // across)
+        down = _evenly(rows)
+        return across, down, -(-rows // down)
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self.name!r}>"
+
+
+def _evenly(count: int) -> int:
+    """The length of the fewest rows that hold so many groups."""
+    return max(1, -(-count // max(1, -(-count // MAX_GROUPS))))
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    program: Program
+    # Those that run once come first.
+    kernels: tuple[Kernel, ...]
+    # Outputs that change places with their inputs after each step, as kernels still read those.
+    swapped: frozenset[Resource]
+    block: UniformBlock
+    # Unique across images and buffers, as Vulkan wants it.
+    block_binding: int
+
+    @property
+    def step(self) -> list[Kernel]:
+        return [kernel for kernel in self.kernels if not kernel.is_setup]
+
+    @cached_property
+    def resources(self) -> list[Resource]:
+        bound = {resource for kernel in self.kernels for resource in kernel.resources}
+        return sorted(bound | {each.updates for each in bound if each.updates})

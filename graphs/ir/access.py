@@ -1,0 +1,93 @@
+"""Reading resources, and reading any wire at another place."""
+
+from kernelgraph.graphs.composites import leaves
+from kernelgraph.graphs.datatypes import TYPES, Scalar, ValueType
+from kernelgraph.graphs.diagnostics import NodeError, quoted
+from kernelgraph.graphs.ir import ops
+from kernelgraph.graphs.ir.expr import Builder, Expr, Form, Part, Reach, apply
+from kernelgraph.graphs.ir.functions import every, modulo, select
+from kernelgraph.graphs.ir.resources import Resource
+from kernelgraph.graphs.ir.values import V, Value, assemble, partwise, reach_of
+
+EDGES = ("clamp", "wrap", "mirror", "zero")
+_READERS = {1: "element", 2: "sample", 3: "sample_volume"}
+
+
+def size_of(builder: Builder, resource: Resource) -> Expr:
+    if resource.counter:
+        zero = builder.constant(TYPES["int"], TYPES["int"].array((0,)))
+        return builder.make(Form.LOAD, zero.type, (zero,), Part(resource.counter, 0))
+    if resource in builder.sizes:
+        return builder.sizes[resource]
+    return builder.make(Form.SIZE, ValueType(Scalar.INT, resource.rank), attr=resource)
+
+
+def load(builder: Builder, resource: Resource) -> Value:
+    """The element at the place that is being computed."""
+    args: tuple[Expr, ...] = (builder.place(resource.rank),)
+    if resource.is_buffer and resource.rank > 1:
+        args += (size_of(builder, resource),)
+    parts = (
+        builder.make(Form.LOAD, leaf.type, args, Part(resource, index))
+        for index, leaf in enumerate(leaves(resource.element))
+    )
+    return assemble(resource.element, parts)
+
+
+def extent_of(builder: Builder, reach: Reach, rank: int) -> Expr:
+    """The size of a wire: that of its sources, or with none, that of its reader."""
+    domain = reach.domain(rank)
+    for source in sorted(domain):
+        if source.rank != rank:
+            raise NodeError(
+                f"its wire follows {quoted(source.name)}, which has {source.rank} dimension(s) "
+                f"and not {rank}; read that with the {_READERS[source.rank]} node"
+            )
+    return size_of(builder, min(domain)) if domain else builder.extent(rank)
+
+
+def read_at(field: V, place: Expr, edge: str, extent: Expr | None = None) -> V:
+    """The value that `field` has at another place. `edge` says what lies outside it."""
+    reach = reach_of(field)
+    if reach.grouped:
+        raise NodeError(
+            "its wire depends on the work group, through an invocation or exchange node, "
+            "so only its own thread can compute it"
+        )
+    extent = extent_of(place.builder, reach, place.type.size) if extent is None else extent
+    inside = _inside(place, extent, edge)
+    value = partwise(lambda part: read_inside(part, inside, extent), field)
+    if edge != "zero":
+        return value
+    flag = is_within(place, extent)
+    return partwise(lambda part: select(flag, part, 0), value)
+
+
+def read_inside(field: Expr, place: Expr, extent: Expr) -> Expr:
+    builder = field.builder
+    if field.op is Form.LOAD and field.args[0] is builder.place(place.type.size):
+        return builder.make(Form.LOAD, field.type, (place, *field.args[1:]), field.attr)
+    if field.reach.ranks or field.reach.extent or field.reach.grouped:
+        return builder.make(Form.READ, field.type, (place, extent), field)
+    return field
+
+
+def is_within(place: Expr, extent: Expr) -> Expr:
+    # As unsigned, a negative number is too large.
+    return every(place.cast(Scalar.UINT) < extent.cast(Scalar.UINT))
+
+
+def _inside(place: Expr, extent: Expr, edge: str) -> Expr:
+    if edge == "wrap":
+        return modulo(place, extent)
+    if edge == "mirror":
+        folded = modulo(place, extent * 2)
+        return apply(ops.MIN, folded, apply(ops.MAX, extent * 2 - 1 - folded, 0))
+    if place.type.size == 1:  # an appended buffer may be empty
+        return apply(ops.MAX, apply(ops.MIN, place, extent - 1), 0)
+    return apply(ops.CLAMP, place, 0, extent - 1)
+
+
+def flat_index(place: Expr, extent: Expr) -> Expr:
+    """The number of a place, row after row."""
+    return place if place.type.size == 1 else apply(ops.FLATTEN, place, extent)

@@ -1,0 +1,72 @@
+"""Holds a bound program against a device's limits, before anything is allocated or run."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from kernelgraph.graphs.compiler.plan import Kernel
+from kernelgraph.graphs.diagnostics import Diagnostic, GraphError, quoted
+from kernelgraph.graphs.ir.resources import Resource, size_text
+from kernelgraph.graphs.runtime.binding import Binding
+from kernelgraph.graphs.runtime.contents import Footprint
+
+# Drivers inline every sample of a wire, and take minutes or all memory beyond about this.
+_MAX_REPEATED_OPERATIONS = 50_000
+
+
+def check_limits(limits: Mapping[str, Any], binding: Binding) -> None:
+    faults = [
+        Diagnostic(resource.node, message)
+        for resource, footprint in binding.footprints.items()
+        for message in _too_large(limits, resource, footprint)
+    ]
+    faults += [
+        Diagnostic(k.node, message) for k in binding.sizes for message in _too_much(limits, k)
+    ]
+    if faults:
+        raise GraphError(*dict.fromkeys(faults))
+
+
+def _too_large(
+    limits: Mapping[str, Any], resource: Resource, footprint: Footprint
+) -> Iterator[str]:
+    size = size_text(footprint.size)
+    if resource.is_buffer:
+        if footprint.bytes > (most := limits["GL_MAX_SHADER_STORAGE_BLOCK_SIZE"]):
+            yield (
+                f"{size} elements of buffer {quoted(resource.name)} take {footprint.bytes:,} "
+                f"bytes, more than this device's limit of {most:,}"
+            )
+        return
+    most = limits["GL_MAX_3D_TEXTURE_SIZE" if resource.rank == 3 else "GL_MAX_TEXTURE_SIZE"]
+    if max(footprint.size) > most:
+        yield f"{size} is more than this device's limit of {most} pixels a side"
+
+
+def _too_much(limits: Mapping[str, Any], kernel: Kernel) -> Iterator[str]:
+    buffers = sum(resource.is_buffer for resource in kernel.resources)
+    images = sum(not each.is_buffer and each not in kernel.written for each in kernel.resources)
+    if images > (most := limits["GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS"]):
+        yield f"it reads {images} images, and this device can bind {most}"
+    if buffers > (most := limits["GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS"]):
+        yield f"it uses {buffers} buffers, and this device can bind {most}"
+    sides, threads = (
+        limits["GL_MAX_COMPUTE_WORK_GROUP_SIZE"],
+        limits["GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS"],
+    )
+    is_too_wide = any(side > most for side, most in zip(kernel.group_size, sides, strict=True))
+    if is_too_wide or math.prod(kernel.group_size) > threads:
+        yield (
+            f"its group size is {size_text(kernel.group_size)}, and this device's limit is "
+            f"{threads} threads, within {size_text(sides)}"
+        )
+    elif kernel.shared_bytes > (most := limits["GL_MAX_COMPUTE_SHARED_MEMORY_SIZE"]):
+        yield (
+            f"its exchange nodes take {kernel.shared_bytes:,} bytes of shared memory, and this "
+            f"device's limit is {most:,}; use smaller groups"
+        )
+    if kernel.operations - len(kernel.expressions) > _MAX_REPEATED_OPERATIONS:
+        yield (
+            "the sample nodes before it are stacked too deep for one kernel: each computes its "
+            f"wire anew, over {_MAX_REPEATED_OPERATIONS:,} operations a pixel in all"
+        )

@@ -1,0 +1,165 @@
+"""Threads that work together: through shared memory, and by writing to each other's places."""
+
+import math
+from dataclasses import replace
+from typing import Annotated, NamedTuple
+
+from kernelgraph.graphs.composites import leaves
+from kernelgraph.graphs.datatypes import TYPES, Scalar, Size, ValueType
+from kernelgraph.graphs.diagnostics import NodeError
+from kernelgraph.graphs.ir import ops
+from kernelgraph.graphs.ir.access import flat_index, is_within, load, read_inside, size_of
+from kernelgraph.graphs.ir.expr import Expr, Form, apply
+from kernelgraph.graphs.ir.functions import join, modulo, select
+from kernelgraph.graphs.ir.program import Launch, Mode
+from kernelgraph.graphs.ir.resources import FixedSize, Role, SizeRule, counter_of
+from kernelgraph.graphs.ir.values import Bundle, Value, assemble, partwise, reach_of
+from kernelgraph.graphs.model.nodedef import AnyValue, default, node
+from kernelgraph.graphs.model.ports import ANYTHING, INTEGERS, Accepts
+from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.model.settings import choice, size_rule
+from kernelgraph.graphs.model.storing import domain, guarded, new_buffer, store
+from kernelgraph.nodes.buffers import Index
+from kernelgraph.nodes.dispatch import GROUP_SIZE, KERNEL, built_in, launch
+
+Flag = Annotated[Expr, Accepts((Scalar.BOOL,), 1)]
+_THREADS = size_rule("How many write; by default one for each element that it reads.", rank=1)
+_EXTREMES: dict[Scalar, dict[Mode, float]] = {
+    Scalar.FLOAT: {Mode.MIN: math.inf, Mode.MAX: -math.inf},
+    Scalar.INT: {Mode.MIN: 2**31 - 1, Mode.MAX: -(2**31)},
+    Scalar.UINT: {Mode.MIN: 2**32 - 1},
+}
+
+
+class Appended(NamedTuple):
+    out: Value
+    length: Expr
+
+
+def _filled(scope: Scope, kind: ValueType, number: float) -> Expr:
+    return scope.builder.constant(kind, kind.array((number,)))
+
+
+@node("Dispatch", "shared memory", "groupshared", "barrier", "shuffle", "lds")
+def exchange(scope: Scope, value: AnyValue, local_index: Index = default(0)) -> Value:
+    """The value that another thread of the work group has, by its local index.
+
+    It goes through shared memory, with the barrier that this needs. It is zero from a thread that
+    the group lacks, or that lies past the end of the data. Set the group size on the write.
+    """
+    size, wanted = built_in(scope, "WorkGroupSize"), local_index.cast(Scalar.UINT)
+    threads = size[0] * size[1] * size[2]
+    source = apply(ops.MIN, wanted, threads - 1)
+
+    def taken(part: Expr) -> Expr:
+        return select(
+            wanted < threads, scope.builder.make(Form.EXCHANGE, part.type, (part, source)), 0
+        )
+
+    return partwise(taken, value)
+
+
+@node("Dispatch", "atomic", "atomicadd", "interlocked", "splat", "accumulate", "write at")
+def scatter(
+    scope: Scope,
+    at: Annotated[Expr, Accepts(INTEGERS, own_size=True)],
+    value: AnyValue = default(1),
+    condition: Flag = default(True),
+    base: Annotated[
+        Expr | Bundle | None, Accepts(ANYTHING, composites=("struct", "matrix"))
+    ] = None,
+    *,
+    mode: str = choice(
+        "How values that meet combine.", ("replace", "add", "min", "max"), "replace"
+    ),
+    size: SizeRule | None = size_rule("That of the result; by default that of `base`.", rank=1),
+    threads: SizeRule | None = _THREADS,
+    kernel: str | None = KERNEL,
+    group_size: Size | None = GROUP_SIZE,
+) -> Value:
+    """Each thread writes its value at an index, a pixel or a voxel. Writes outside are dropped.
+
+    `add`, `min` and `max` are atomic, for floats too, though float sums vary with their order.
+    With `replace`, any one of the values that meet wins. The result starts from `base`: by
+    default zero, or for `min` and `max` the far end of the type's range.
+    """
+    how, rank, kind = Mode(mode), at.type.size, value.type
+    if rank > 3:
+        raise NodeError(f"input 'at' takes an index, a pixel or a voxel, not {at.type}")
+    if how.is_atomic and (not isinstance(kind, ValueType) or kind.scalar is Scalar.BOOL):
+        raise NodeError(f"mode {mode!r} takes numbers, not {kind}")
+    if base is None:
+        start = [
+            (leaf.type, _EXTREMES.get(leaf.type.scalar, {}).get(how, 0)) for leaf in leaves(kind)
+        ]
+        base = assemble(kind, (_filled(scope, *each) for each in start))
+    room = domain(scope, reach_of(base), size, (rank,), "size")
+    if room.rank != rank or counter_of(room):
+        has = (
+            "a length that is not known beforehand" if counter_of(room) else f"{room.rank} side(s)"
+        )
+        raise NodeError(f"input 'at' is {at.type}, but the result has {has}")
+    reach = reach_of(at, value, condition)
+    over = domain(scope, reach, threads, (1, 2, 3), "threads")
+    place, extent = at.cast(Scalar.INT), scope.extent(room, "size")
+    wanted = apply(ops.AND, condition, is_within(place, extent))
+
+    def scattered(first: Value, each: Value, combining: Mode) -> Value:
+        target = new_buffer(scope, scope.node, Role.SCRATCH, each, room)
+        store(scope, f"{scope.node} base", target, first, room, Launch())
+        shape = launch(kernel, group_size, None)
+        store(
+            scope,
+            scope.node,
+            target,
+            each,
+            over,
+            shape,
+            combining,
+            flat_index(place, extent),
+            wanted,
+        )
+        return load(scope.builder, target)
+
+    is_one_word = isinstance(kind, ValueType) and kind.size == 1
+    if how.is_atomic or is_one_word or reach.grouped or not reach_of(value).ranks:
+        return scattered(base, value, how)
+    # Several words from two threads could mix, so the threads only race to leave their number.
+    winner = scattered(_filled(scope, TYPES["int"], -1), scope.builder.place(1), Mode.MAX)
+    assert isinstance(winner, Expr)
+    whole = scope.extent(over, "threads")
+    origin = _unflattened(apply(ops.MAX, winner, 0), whole)
+    won = partwise(lambda part: read_inside(part, origin, whole), guarded(scope, value, over))
+    return partwise(lambda old, new: select(winner < 0, old, new), guarded(scope, base, room), won)
+
+
+def _unflattened(index: Expr, extent: Expr) -> Expr:
+    sides = []
+    for axis in range(extent.type.size - 1):
+        sides.append(modulo(index, extent[axis]))
+        index = apply(ops.FLOOR_DIVIDE, index, extent[axis])
+    return join(*sides, index) if sides else index
+
+
+@node("Dispatch", "append buffer", "filter", "compact", "emit", "push")
+def append(
+    scope: Scope,
+    value: AnyValue,
+    condition: Flag = default(True),
+    *,
+    threads: SizeRule | None = _THREADS,
+    kernel: str | None = KERNEL,
+    group_size: Size | None = GROUP_SIZE,
+) -> Appended:
+    """A buffer of the values whose condition holds, in any order.
+
+    Its length stays on the device, where it sizes the kernels that read it.
+    """
+    over = domain(scope, reach_of(value, condition), threads, (1, 2, 3), "threads")
+    name, one, zero = f"{scope.node} count", FixedSize((1,)), _filled(scope, TYPES["int"], 0)
+    counter = replace(new_buffer(scope, name, Role.SCRATCH, zero, one), is_counter=True)
+    store(scope, name, counter, zero, one, Launch())
+    target = new_buffer(scope, scope.node, Role.SCRATCH, value, over, counter)
+    shape = launch(kernel, group_size, None)
+    store(scope, scope.node, target, value, over, shape, Mode.APPEND, condition=condition)
+    return Appended(load(scope.builder, target), size_of(scope.builder, target))
