@@ -37,7 +37,8 @@ def test_the_python_page_runs_and_names_all_that_is_public():
     assert [name for name in kg.__all__ if name not in text_of("python.md")] == []
 
 
-def test_the_format_page_shows_graphs_that_run(tmp_path):
-    for block in blocks("graph-files.md", "json"):
+@pytest.mark.parametrize("page", ["graph-files.md", "compute.md"])
+def test_the_graphs_that_a_page_shows_run(page, tmp_path):
+    for block in blocks(page, "json"):
         (tmp_path / "shown.graph").write_text(block, encoding="utf-8")
         assert kg.compile(kg.load(tmp_path / "shown.graph")).run()

@@ -1,6 +1,7 @@
 """What released versions promised. Add to these; never change them."""
 
 import numpy as np
+import pytest
 
 import kernelgraph as kg
 from support import ROOT, decode
@@ -8,9 +9,18 @@ from support import ROOT, decode
 RELEASED = ROOT / "tests" / "released"
 
 
-def test_format_1_opens_whole(tmp_path):
-    kg.load(RELEASED / "version_1.graph").save(tmp_path / "again.graph")
-    assert (tmp_path / "again.graph").read_bytes() == (RELEASED / "version_1.graph").read_bytes()
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.graph")), ids=lambda path: path.stem)
+def test_a_released_file_opens_whole(path, tmp_path):
+    kg.load(path).save(tmp_path / "again.graph")
+    assert (tmp_path / "again.graph").read_bytes() == path.read_bytes()
+
+
+def test_format_1_keeps_its_results_for_buffers(backend):
+    program = kg.compile(kg.load(RELEASED / "version_1_compute.graph"))
+    outputs = program.run(steps=2, backend=backend)
+    assert outputs["items"].tolist() == [(4 * i, i % 3) for i in range(6)]
+    assert (outputs["totals"].tolist(), outputs["kept"].tolist()) == ([6, 10, 14], [2])
+    assert outputs["volume"].tolist() == [[[0, 1]], [[2, 3]]]
 
 
 def test_format_1_keeps_its_results(backend):

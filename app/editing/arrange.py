@@ -111,7 +111,7 @@ def _laid_out(checked: Checked, node_ids: Collection[str], corner: Point) -> Gra
 def _tops(
     checked: Checked, columns: list[list[str]], shapes: Mapping[str, Shape]
 ) -> dict[str, float]:
-    """Each wire pulls its two sockets level, and keeps a lane free in the columns it passes."""
+    """Each wire pulls its two ends level, and keeps a lane free in the columns it passes."""
     columns = [list(column) for column in columns]
     column_of = {key: index for index, column in enumerate(columns) for key in column}
     heights = {key: shapes[key].height for key in column_of}
@@ -134,7 +134,9 @@ def _tops(
                     columns[index].append(lane)
                     join(last, lane, -y)
                 last, y = lane, 0
-            join(last, reader, shapes[reader].pins[Socket(reader, port, False)].y - y)
+            drop = shapes[reader].pins[Socket(reader, port, False)].y - y
+            # Between neighbours it only decides the order, or a chain would become a staircase.
+            join(last, reader, drop / 100 if last == wire.node else drop)
     tops: dict[str, float] = {}
     for sweep in range(_SWEEPS):
         for column in columns if sweep % 2 else reversed(columns):

@@ -92,7 +92,7 @@ class StartPage(QWidget):
 
 def _picture_of(graph: Graph, renderer: Renderer) -> QImage | None:
     wire = shown_wire(graph, min(key for key in graph.nodes if is_sink(graph, key)))
-    return small_image(renderer, graph, wire, (480, 480)) if wire else None
+    return small_image(renderer, graph, wire, (360, 240)) if wire else None
 
 
 def _show_picture(item: QListWidgetItem, image: QImage | None) -> None:

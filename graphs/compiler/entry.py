@@ -7,7 +7,7 @@ from kernelgraph.graphs.compiler.plan import Kernel
 from kernelgraph.graphs.compiler.statements import PLACES, Body, Code, Globals
 from kernelgraph.graphs.composites import stride
 from kernelgraph.graphs.datatypes import TYPES
-from kernelgraph.graphs.ir.expr import Expr, Form
+from kernelgraph.graphs.ir.expr import Expr, Form, postorder
 from kernelgraph.graphs.ir.program import Mode, Store
 
 _GRID = "ivec3(gl_NumWorkGroups * gl_WorkGroupSize)"
@@ -21,7 +21,9 @@ def main_function(shared: Globals, kernel: Kernel) -> list[Line]:
     rank = kernel.size.rank
     place, kind = PLACES[rank], TYPES["int"].sized(rank)
     roots = [root for store in kernel.stores for root in _written_roots(kernel, store)]
-    body = Body(shared, roots, rank)
+    is_batched = rank == 1 and kernel.per_thread > 1
+    fetching, fetched = _fetch_first(shared, kernel, roots) if is_batched else ([], {})
+    body = Body(shared, roots, rank, fetched)
     stores = [line for store in kernel.stores for line in _store(shared, body, kernel, store)]
     outside = f"{place} >= size" if rank == 1 else f"any(greaterThanEqual({place}, size))"
     if kernel.shared_arrays:
@@ -42,12 +44,12 @@ def main_function(shared: Globals, kernel: Kernel) -> list[Line]:
         return frozenset().union(*(shared.program.origins.get(expr, ()) for expr in used))
 
     work.insert(0, Line(f"{kind} {place} = {_own_place(shared, kernel)};", nodes_of(Form.PLACE)))
-    if kernel.per_thread > 1:
-        step = kernel.group_size[rank - 1]
-        noun = "pixels" if rank == 2 else "elements"
+    if is_batched:
+        work = [*fetching, *_for_each_row(kernel, work)]
+    elif kernel.per_thread > 1:
         work = [
-            Line(f"// {kernel.per_thread} {noun} a thread keep narrow formats at full speed."),
-            Line(f"for (int row = 0; row < {kernel.tile[-1]}; row += {step}) {{"),
+            Line(f"// {kernel.per_thread} pixels a thread keep narrow formats at full speed."),
+            Line(f"for (int row = 0; row < {kernel.tile[1]}; row += {kernel.group_size[1]}) {{"),
             *indented(work),
             Line("}"),
         ]
@@ -56,11 +58,40 @@ def main_function(shared: Globals, kernel: Kernel) -> list[Line]:
     return [Line("void main() {"), *indented([size, *work]), Line("}")]
 
 
+def _for_each_row(kernel: Kernel, lines: list[Line]) -> list[Line]:
+    return [
+        Line(f"for (int row = 0; row < {kernel.per_thread}; ++row) {{"),
+        *indented(lines),
+        Line("}"),
+    ]
+
+
+def _fetch_first(
+    shared: Globals, kernel: Kernel, roots: list[Expr]
+) -> tuple[list[Line], dict[Expr, str]]:
+    """Loads all of a thread's elements at once, as a driver will not move a load past a store."""
+    group = "(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)"
+    lines = [
+        Line(f"// {kernel.per_thread} elements a thread keep narrow types at full speed."),
+        Line(f"int start = int({group} * {kernel.tile[0]}u + gl_LocalInvocationIndex);"),
+    ]
+    loads, fetched = [], {}
+    at = f"min({_own_place(shared, kernel)}, size - 1)"
+    for expr in postorder(roots):
+        if expr.op is Form.LOAD and expr.args[0].op is Form.PLACE and expr.attr.resource.rank == 1:
+            source, nodes = expr.attr.resource, frozenset(shared.program.origins.get(expr, ()))
+            name = shared.names.take(source.name, "input", "rows")
+            fetched[expr] = f"{name}[row]"
+            lines.append(Line(f"{expr.type} {name}[{kernel.per_thread}];", nodes))
+            element = shared.declared.element(source, at, expr.attr.leaf)
+            loads.append(Line(f"{fetched[expr]} = {element};", nodes))
+    return [*lines, *(_for_each_row(kernel, loads) if loads else ())], fetched
+
+
 def _own_place(shared: Globals, kernel: Kernel) -> str:
     rank, is_looped = kernel.size.rank, kernel.per_thread > 1
     if rank == 1 and is_looped:
-        group = "(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)"
-        return f"int({group} * {kernel.tile[0]}u + gl_LocalInvocationIndex) + row"
+        return f"start + row * {kernel.group_size[0]}"
     if rank == 1:
         return shared.flat("ivec3(gl_GlobalInvocationID)", _GRID)
     if is_looped:

@@ -14,7 +14,7 @@ _KEYWORDS = """
     uniform union unsigned using varying void volatile while writeonly
     nonuniformEXT devicecoherent queuefamilycoherent workgroupcoherent subgroupcoherent nonprivate
     shadercallcoherent nontemporal pervertexNV pervertexEXT perprimitiveNV perviewNV taskNV
-    KERNEL VULKAN Parameters index pixel voxel size row inside slot
+    KERNEL VULKAN Parameters index pixel voxel size row inside slot start
 """
 # A variable of one of these names would hide the function.
 _FUNCTIONS = """

@@ -10,7 +10,7 @@ from kernelgraph.graphs.compiler.layout import UniformBlock
 from kernelgraph.graphs.composites import round_up
 from kernelgraph.graphs.datatypes import Size, ValueType
 from kernelgraph.graphs.ir.expr import Expr, Form
-from kernelgraph.graphs.ir.program import Program, Store
+from kernelgraph.graphs.ir.program import Program, Store, UniformKey
 from kernelgraph.graphs.ir.resources import Resource, SizeRule
 
 # The groups along one axis that every device allows. A longer buffer folds into rows of groups.
@@ -62,6 +62,20 @@ class Kernel:
         """Exchanges of one type take turns at two arrays, so that one barrier each is enough."""
         counts = Counter(expr.type for expr in self.expressions if expr.op is Form.EXCHANGE)
         return [(kind, turn) for kind, count in counts.items() for turn in range(min(count, 2))]
+
+    @cached_property
+    def lengths(self) -> dict[Resource, UniformKey]:
+        """The uniforms that hold the lengths of the buffers that it does not write.
+
+        NVIDIA's `.length()` is 0 for a buffer whose elements the optimised shader never touches.
+        """
+        measured = (expr.attr for expr in self.expressions if expr.op is Form.SIZE)
+        active = {*self.written, *self.in_place}
+        return {
+            each: (each.node, "length")
+            for each in measured
+            if each.is_buffer and each not in active
+        }
 
     @property
     def shared_bytes(self) -> int:

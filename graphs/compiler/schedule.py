@@ -14,9 +14,10 @@ from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.access import size_of
 from kernelgraph.graphs.ir.expr import Expr, Form, apply, postorder, through_reads
 from kernelgraph.graphs.ir.functions import join
-from kernelgraph.graphs.ir.program import Launch, Mode, Program, Store
-from kernelgraph.graphs.ir.resources import FixedSize, Resource, Role, counter_of
+from kernelgraph.graphs.ir.program import Launch, Mode, Program, Store, Uniform
+from kernelgraph.graphs.ir.resources import FixedSize, Resource, Role, SharedSize, counter_of
 
+_INT = TYPES["int"]
 _GROUP_SIZES: dict[int, Triple] = {1: (256, 1, 1), 2: (16, 16, 1), 3: (16, 4, 4)}
 # More elements a thread hide memory latency where they are narrow and the work is light.
 _NARROW_BYTES = 8
@@ -52,7 +53,12 @@ def schedule(program: Program) -> Plan:
     used = {
         expr.attr for kernel in kernels for expr in kernel.expressions if expr.op is Form.UNIFORM
     }
-    block = lay_out(program.uniforms[key] for key in used)
+    lengths = {
+        key: Uniform(key, each.node, _INT, _INT.array((1,)), SharedSize(frozenset({each})))
+        for kernel in kernels
+        for each, key in kernel.lengths.items()
+    }
+    block = lay_out([*(program.uniforms[key] for key in used), *lengths.values()])
     binding = max(len(kernel.resources) for kernel in kernels)
     return Plan(program, tuple(kernels), frozenset(swapped), block, binding)
 

@@ -91,7 +91,14 @@ def _scalar_literal(scalar: Scalar, value: np.generic) -> str:
 class Body:
     """The statements of one GLSL function, in which the place of a rank and `size` are defined."""
 
-    def __init__(self, shared: Globals, roots: Sequence[Expr], rank: int) -> None:
+    def __init__(
+        self,
+        shared: Globals,
+        roots: Sequence[Expr],
+        rank: int,
+        fetched: Mapping[Expr, str] | None = None,
+    ) -> None:
+        self._fetched = fetched or {}
         self._rank = rank
         self.lines: list[Line] = []
         self._shared = shared
@@ -157,8 +164,12 @@ class Body:
                 return Code(_SIZE_IN.get((expr.type.size, self._rank), "size"))
             case Form.BUILT_IN:
                 return Code(expr.attr)
+            case Form.SIZE if key := shared.declared.kernel.lengths.get(expr.attr):
+                return Code(shared.uniforms[key])
             case Form.SIZE:
                 return Code(shared.declared.size(expr.attr))
+            case Form.LOAD if expr in self._fetched:
+                return Code(self._fetched[expr])
             case Form.LOAD:
                 at = shared.flat(args[0].text, args[1].text) if args[1:] else args[0].text
                 return Code(shared.declared.element(expr.attr.resource, at, expr.attr.leaf))

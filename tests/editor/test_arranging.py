@@ -257,6 +257,8 @@ def test_the_start_page_opens_examples_by_their_thumbnails(editor):
         shelf.item(row) for row in range(shelf.count()) if shelf.item(row).text() == "Gradient"
     )
     picture = item.icon().pixmap(360, 240).toImage()
-    assert picture.pixelColor(350, 2).red() > 240 > 15 > picture.pixelColor(2, 2).red()
+    assert (
+        picture.pixelColor(picture.width() - 3, 2).red() > 240 > 15 > picture.pixelColor(2, 2).red()
+    )
     drag_on(shelf.viewport(), shelf.visualItemRect(item).center())
     assert editor.document.title == "Gradient"

@@ -47,7 +47,8 @@ def plot_image(columns: Sequence[Array], size: Size) -> QImage:
     image = QImage(size[0], size[1], QImage.Format.Format_RGB32)
     image.fill(theme["field"])
     with QPainter(image) as painter:
-        paint_lines(painter, QRectF(image.rect()).adjusted(16, 16, -16, -16), columns[:4])
+        painter.scale(3, 3)  # it is shown small, so its lines are bold
+        paint_lines(painter, QRectF(5, 5, size[0] / 3 - 10, size[1] / 3 - 10), columns[:4])
     return image
 
 
