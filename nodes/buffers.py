@@ -49,7 +49,7 @@ def buffer_input(
     reach = reach_of(initial) if initial is not None else None
     if reach and any(source.role is Role.SCRATCH for source in reach.sources | reach.measured):
         raise NodeError("input 'initial' cannot come from a scatter or an append node")
-    if length is None and reach and reach.domain(1):
+    if length is None and reach and {source.rank for source in reach.domain(1)} == {1}:
         length = SharedSize(reach.domain(1))
     own = Resource(
         name or scope.node, scope.node, Role.INPUT, 1, type, True, size=length, path=path or ""

@@ -4,21 +4,21 @@ import math
 from dataclasses import replace
 from typing import Annotated, NamedTuple
 
-from kernelgraph.graphs.composites import leaves
+from kernelgraph.graphs.composites import leaves, stride
 from kernelgraph.graphs.datatypes import TYPES, Scalar, Size, ValueType
 from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir import ops
-from kernelgraph.graphs.ir.access import flat_index, is_within, load, read_inside, size_of
+from kernelgraph.graphs.ir.access import flat_index, is_within, load, read_at, size_of
 from kernelgraph.graphs.ir.expr import Expr, Form, apply
-from kernelgraph.graphs.ir.functions import join, modulo, select
+from kernelgraph.graphs.ir.functions import select
 from kernelgraph.graphs.ir.program import Launch, Mode
 from kernelgraph.graphs.ir.resources import FixedSize, Role, SizeRule, counter_of
-from kernelgraph.graphs.ir.values import Bundle, Value, assemble, partwise, reach_of
+from kernelgraph.graphs.ir.values import Bundle, Value, assemble, flatten, partwise, reach_of
 from kernelgraph.graphs.model.nodedef import AnyValue, default, node
 from kernelgraph.graphs.model.ports import ANYTHING, INTEGERS, Accepts
 from kernelgraph.graphs.model.scope import Scope
 from kernelgraph.graphs.model.settings import choice, size_rule
-from kernelgraph.graphs.model.storing import domain, guarded, new_buffer, store
+from kernelgraph.graphs.model.storing import domain, new_buffer, store
 from kernelgraph.nodes.buffers import Index
 from kernelgraph.nodes.dispatch import GROUP_SIZE, KERNEL, built_in, launch
 
@@ -99,46 +99,23 @@ def scatter(
             "a length that is not known beforehand" if counter_of(room) else f"{room.rank} side(s)"
         )
         raise NodeError(f"input 'at' is {at.type}, but the result has {has}")
-    reach = reach_of(at, value, condition)
-    over = domain(scope, reach, threads, (1, 2, 3), "threads")
+    over = domain(scope, reach_of(at, value, condition), threads, (1, 2, 3), "threads")
     place, extent = at.cast(Scalar.INT), scope.extent(room, "size")
     wanted = apply(ops.AND, condition, is_within(place, extent))
 
-    def scattered(first: Value, each: Value, combining: Mode) -> Value:
-        target = new_buffer(scope, scope.node, Role.SCRATCH, each, room)
-        store(scope, f"{scope.node} base", target, first, room, Launch())
-        shape = launch(kernel, group_size, None)
-        store(
-            scope,
-            scope.node,
-            target,
-            each,
-            over,
-            shape,
-            combining,
-            flat_index(place, extent),
-            wanted,
-        )
-        return load(scope.builder, target)
-
-    is_one_word = isinstance(kind, ValueType) and kind.size == 1
-    if how.is_atomic or is_one_word or reach.grouped or not reach_of(value).ranks:
-        return scattered(base, value, how)
-    # Several words from two threads could mix, so the threads only race to leave their number.
-    winner = scattered(_filled(scope, TYPES["int"], -1), scope.builder.place(1), Mode.MAX)
-    assert isinstance(winner, Expr)
-    whole = scope.extent(over, "threads")
-    origin = _unflattened(apply(ops.MAX, winner, 0), whole)
-    won = partwise(lambda part: read_inside(part, origin, whole), guarded(scope, value, over))
-    return partwise(lambda old, new: select(winner < 0, old, new), guarded(scope, base, room), won)
-
-
-def _unflattened(index: Expr, extent: Expr) -> Expr:
-    sides = []
-    for axis in range(extent.type.size - 1):
-        sides.append(modulo(index, extent[axis]))
-        index = apply(ops.FLOOR_DIVIDE, index, extent[axis])
-    return join(*sides, index) if sides else index
+    shape, index = launch(kernel, group_size, None), flat_index(place, extent)
+    target = new_buffer(scope, scope.node, Role.SCRATCH, value, room)
+    if how is Mode.REPLACE and stride(kind) > 1:
+        # Several words from two threads could mix, so they first race to leave their number.
+        own, nobody = scope.builder.place(1), _filled(scope, TYPES["int"], -1)
+        race = new_buffer(scope, f"{scope.node} race", Role.SCRATCH, own, room)
+        store(scope, f"{race.name} start", race, nobody, room, Launch(), prepares=target)
+        store(scope, race.name, race, own, over, shape, Mode.MAX, index, wanted, prepares=target)
+        (winner,) = flatten(read_at(load(scope.builder, race), place, "clamp", extent))
+        wanted = apply(ops.AND, wanted, apply(ops.EQUAL, winner, own))
+    store(scope, f"{scope.node} base", target, base, room, Launch(), prepares=target)
+    store(scope, scope.node, target, value, over, shape, how, index, wanted)
+    return load(scope.builder, target)
 
 
 @node("Dispatch", "append buffer", "filter", "compact", "emit", "push")
@@ -158,8 +135,8 @@ def append(
     over = domain(scope, reach_of(value, condition), threads, (1, 2, 3), "threads")
     name, one, zero = f"{scope.node} count", FixedSize((1,)), _filled(scope, TYPES["int"], 0)
     counter = replace(new_buffer(scope, name, Role.SCRATCH, zero, one), is_counter=True)
-    store(scope, name, counter, zero, one, Launch())
     target = new_buffer(scope, scope.node, Role.SCRATCH, value, over, counter)
+    store(scope, name, counter, zero, one, Launch(), prepares=target)
     shape = launch(kernel, group_size, None)
     store(scope, scope.node, target, value, over, shape, Mode.APPEND, condition=condition)
     return Appended(load(scope.builder, target), size_of(scope.builder, target))

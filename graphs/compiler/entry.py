@@ -72,7 +72,7 @@ def _fetch_first(
     """Loads all of a thread's elements at once, as a driver will not move a load past a store."""
     group = "(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)"
     lines = [
-        Line(f"// {kernel.per_thread} elements a thread keep narrow types at full speed."),
+        Line(f"// {kernel.per_thread} elements a thread keep the memory busy."),
         Line(f"int start = int({group} * {kernel.tile[0]}u + gl_LocalInvocationIndex);"),
     ]
     loads, fetched = [], {}

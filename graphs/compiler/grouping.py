@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from kernelgraph.graphs.diagnostics import Diagnostic, GraphError, quoted
 from kernelgraph.graphs.ir.program import Launch, Mode, Program, Store
-from kernelgraph.graphs.ir.resources import Resource, Role, SharedSize, SizeRule
+from kernelgraph.graphs.ir.resources import Resource, SharedSize, SizeRule
 
 # The least that OpenGL 4.3 guarantees, and all the images that NVIDIA's driver has.
 _MAX_WRITTEN = 8
@@ -44,17 +44,13 @@ def live_stores(program: Program) -> list[Store]:
     return kept[::-1]
 
 
-def is_helper(store: Store) -> bool:
-    """Whether it fills what a scatter or an append goes on to write."""
-    return store.mode is Mode.OWN and store.target.role is Role.SCRATCH
-
-
 def group(stores: list[Store]) -> list[Group]:
     """The stores of a step, in an order in which they can run."""
-    makers = {r: store for store in stores if not is_helper(store) for r in store.written}
+    makers = {r: store for store in stores if not store.prepares for r in store.written}
     helpers: dict[Store, list[Store]] = {store: [] for store in makers.values()}
-    for store in filter(is_helper, stores):
-        helpers[makers[store.target]].append(store)
+    for store in stores:
+        if store.prepares:
+            helpers[makers[store.prepares]].append(store)
     needs: dict[Store, list[Store]] = {}
     depth: dict[Store, int] = {}
     for store in helpers:
@@ -84,7 +80,8 @@ def _place(store: Store, before: list[Group], groups: list[Group]) -> Group:
     reason = ""
     if before:
         reason = f"it reads all of what {quoted(groups[earliest - 1].name)} stores, past a barrier"
-    for candidate in groups[earliest:]:
+    namesakes = [each for each in groups if store.launch.name == each.launch.name is not None]
+    for candidate in (each for each in groups[earliest:] if each in namesakes or not namesakes):
         objection = _objection(store, candidate)
         if objection is None:
             candidate.stores.append(store)
@@ -97,7 +94,7 @@ def _place(store: Store, before: list[Group], groups: list[Group]) -> Group:
             )
             return candidate
         reason = reason or f"{objection} {quoted(candidate.name)}"
-    if store.launch.name and any(other.launch.name == store.launch.name for other in groups):
+    if namesakes:
         message = f"it cannot be part of kernel {quoted(store.launch.name)}: {reason}"
         raise GraphError(Diagnostic(store.node, message))
     groups.append(Group([store], store.over, store.launch, reason))
@@ -111,6 +108,10 @@ def _objection(store: Store, other: Group) -> str | None:
     mine, theirs = store.launch, other.launch
     if mine.name and theirs.name and mine.name != theirs.name:
         return "it has been given a name other than"
+    # Running a kernel by its name must not advance other state.
+    unnamed = [store] if theirs.name else other.stores
+    if bool(mine.name) != bool(theirs.name) and any(each.target.updates for each in unnamed):
+        return "an unnamed update in place shares no named kernel, so it is apart from"
     shapes = (mine.group_size, mine.groups_across), (theirs.group_size, theirs.groups_across)
     for shape, wanted, stores in ((*shapes, [store]), (*shapes[::-1], other.stores)):
         # A result that depends on its groups keeps them, even automatic ones.

@@ -15,13 +15,26 @@ from kernelgraph.graphs.ir.access import size_of
 from kernelgraph.graphs.ir.expr import Expr, Form, apply, postorder, through_reads
 from kernelgraph.graphs.ir.functions import join
 from kernelgraph.graphs.ir.program import Launch, Mode, Program, Store, Uniform
-from kernelgraph.graphs.ir.resources import FixedSize, Resource, Role, SharedSize, counter_of
+from kernelgraph.graphs.ir.resources import (
+    FixedSize,
+    Resource,
+    Role,
+    SharedSize,
+    SizeRule,
+    counter_of,
+)
 
 _INT = TYPES["int"]
 _GROUP_SIZES: dict[int, Triple] = {1: (256, 1, 1), 2: (16, 16, 1), 3: (16, 4, 4)}
 # More elements a thread hide memory latency where they are narrow and the work is light.
 _NARROW_BYTES = 8
 _LIGHT_OPERATIONS = 200
+# Threads, and bytes a thread, for work that memory alone bounds. With less than 64 KiB a group,
+# an H100 copies up to a quarter slower, depending on where the driver put the buffers.
+_STREAMING_SHAPE = (1024, 64)
+_STREAMING_OPERATIONS = 32
+_LONG_BUFFER = 2**20
+_FETCHED_WORDS = 32
 
 
 def schedule(program: Program) -> Plan:
@@ -109,34 +122,46 @@ def _kernel(own: Group, name: str, in_place: dict[Resource, Resource]) -> Kernel
     # Images first and samplers last, as devices have the fewest bindings for images.
     resources.sort(key=lambda each: 1 if each.is_buffer else 0 if each in written else 2)
     launch, rank = own.launch, own.size.rank
-    width, height, depth = (*(launch.group_size or _GROUP_SIZES[rank]), 1, 1)[:3]
-    if not launch.group_size and isinstance(own.size, FixedSize) and own.size.size == (1,):
-        width = 1
-    is_free = not (launch.group_size or launch.groups_across or any(r.grouped for r in reaches))
-    per_thread = _per_thread(stores, rank) if is_free and operations <= _LIGHT_OPERATIONS else 1
+    width, height, depth = launch.group_size or _GROUP_SIZES[rank]
+    group_size, per_thread = (width, height, depth), 1
+    if not (launch.group_size or launch.groups_across or any(each.grouped for each in reaches)):
+        group_size, per_thread = _shape(own.size, stores, expressions, operations)
     return Kernel(
         name,
         own.size,
         stores,
         tuple(resources),
         in_place,
-        (width, height, depth),
+        group_size,
         launch.groups_across,
-        per_thread if width > 1 else 1,
+        per_thread,
         tuple(expressions),
         operations,
         own.reason,
     )
 
 
-def _per_thread(stores: tuple[Store, ...], rank: int) -> int:
+def _shape(
+    size: SizeRule, stores: tuple[Store, ...], expressions: list[Expr], operations: int
+) -> tuple[Triple, int]:
+    """The group size, and the elements a thread, where the result depends on neither."""
+    usual = _GROUP_SIZES[size.rank]
     targets = [store.target for store in stores]
-    width = sum(
+    widths = [
         each.format.pixel_bytes if each.format else 4 * stride(each.element) for each in targets
+    ]
+    if operations > _LIGHT_OPERATIONS or size.rank == 3:
+        return usual, 1
+    if size.rank == 2:
+        return usual, 2 if sum(widths) <= _NARROW_BYTES else 1
+    if isinstance(size, FixedSize) and size.size[0] < _LONG_BUFFER:
+        return (min(size.size[0], usual[0]), 1, 1), 1
+    fetched = sum(expr.type.size for expr in expressions if expr.op is Form.LOAD)
+    is_streaming = operations <= _STREAMING_OPERATIONS and all(s.mode is Mode.OWN for s in stores)
+    threads, bytes_each = _STREAMING_SHAPE if is_streaming else (usual[0], 16)
+    return (threads, 1, 1), max(
+        1, min(bytes_each // max(widths), _FETCHED_WORDS // max(fetched, 1))
     )
-    if width > _NARROW_BYTES or rank == 3:
-        return 1
-    return 2 if rank == 2 else 16 // width
 
 
 def _operations(roots: list[Expr], costs: dict[Expr, int]) -> int:

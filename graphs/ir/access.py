@@ -5,7 +5,7 @@ from kernelgraph.graphs.datatypes import TYPES, Scalar, ValueType
 from kernelgraph.graphs.diagnostics import NodeError, quoted
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Builder, Expr, Form, Part, Reach, apply
-from kernelgraph.graphs.ir.functions import every, modulo, select
+from kernelgraph.graphs.ir.functions import every, join, modulo, select
 from kernelgraph.graphs.ir.resources import Resource
 from kernelgraph.graphs.ir.values import V, Value, assemble, partwise, reach_of
 
@@ -56,14 +56,15 @@ def read_at(field: V, place: Expr, edge: str, extent: Expr | None = None) -> V:
         )
     extent = extent_of(place.builder, reach, place.type.size) if extent is None else extent
     inside = _inside(place, extent, edge)
-    value = partwise(lambda part: read_inside(part, inside, extent), field)
-    if edge != "zero":
+    value = partwise(lambda part: _read_inside(part, inside, extent), field)
+    may_be_empty = any(source.counter for source in reach.domain(place.type.size))
+    if edge != "zero" and not may_be_empty:
         return value
-    flag = is_within(place, extent)
+    flag = is_within(place if edge == "zero" else inside, extent)
     return partwise(lambda part: select(flag, part, 0), value)
 
 
-def read_inside(field: Expr, place: Expr, extent: Expr) -> Expr:
+def _read_inside(field: Expr, place: Expr, extent: Expr) -> Expr:
     builder = field.builder
     if field.op is Form.LOAD and field.args[0] is builder.place(place.type.size):
         return builder.make(Form.LOAD, field.type, (place, *field.args[1:]), field.attr)
@@ -91,3 +92,11 @@ def _inside(place: Expr, extent: Expr, edge: str) -> Expr:
 def flat_index(place: Expr, extent: Expr) -> Expr:
     """The number of a place, row after row."""
     return place if place.type.size == 1 else apply(ops.FLATTEN, place, extent)
+
+
+def unflattened(index: Expr, extent: Expr) -> Expr:
+    sides = []
+    for axis in range(extent.type.size - 1):
+        sides.append(modulo(index, extent[axis]))
+        index = apply(ops.FLOOR_DIVIDE, index, extent[axis])
+    return join(*sides, index) if sides else index

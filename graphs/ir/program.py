@@ -62,6 +62,8 @@ class Store:
     mode: Mode = Mode.OWN
     at: Expr | None = None
     condition: Expr | None = None
+    # The scratch that it is run for the sake of, just before the store that makes that.
+    prepares: Resource | None = None
 
     @property
     def roots(self) -> list[Expr]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kernelgraph.graphs.diagnostics import NodeError, quoted
 from kernelgraph.graphs.formats import Format
-from kernelgraph.graphs.ir.access import load, read_at, size_of
+from kernelgraph.graphs.ir.access import load, read_at, size_of, unflattened
 from kernelgraph.graphs.ir.expr import Expr, Form, Reach, postorder
 from kernelgraph.graphs.ir.program import Launch, Mode, Output, Store
 from kernelgraph.graphs.ir.resources import (
@@ -46,6 +46,7 @@ def store(
     mode: Mode = Mode.OWN,
     at: Expr | None = None,
     condition: Expr | None = None,
+    prepares: Resource | None = None,
 ) -> None:
     if over.rank == 2 and launch.group_size and launch.group_size[2:] not in ((), (1,)):
         raise NodeError("setting 'group_size': its work is 2D, so a group is 1 deep")
@@ -58,7 +59,7 @@ def store(
         each if each is None else guarded(scope, each, over) for each in (at, condition)
     )
     scope.stores.append(
-        Store(name, scope.node, target, values, over, extent, launch, mode, at, condition)
+        Store(name, scope.node, target, values, over, extent, launch, mode, at, condition, prepares)
     )
 
 
@@ -77,11 +78,19 @@ def guarded(scope: Scope, value: V, over: SizeRule) -> V:
             )
             if over != own or source.counter:
                 builder.node = source.node
-                swaps[expr] = read_at(expr, expr.args[0], source.edge)
+                swaps[expr] = _within(expr, source, over.rank)
     builder.node = None
     swapped = iter(builder.substitute(flatten(value), swaps))
     builder.node = node
     return partwise(lambda _: next(swapped), value)
+
+
+def _within(loaded: Expr, source: Resource, rank: int) -> Expr:
+    if rank > 1 or source.rank == 1:
+        return read_at(loaded, loaded.args[0], source.edge)
+    # Along a buffer, an image goes row after row.
+    place = unflattened(loaded.builder.place(1), size_of(loaded.builder, source))
+    return read_at(loaded, place, "zero")
 
 
 def new_buffer(

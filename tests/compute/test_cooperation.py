@@ -249,3 +249,42 @@ def test_glslang_accepts_them_all():
     kinds = [("float", "add"), ("vec3", "min"), ("uvec2", "max"), ("mat3", "replace")]
     for program in (group_sums(8), appending(), *(compiled(scattering(*kind)) for kind in kinds)):
         validate_all(program)
+
+
+def test_an_image_is_scattered_into_one_of_another_size(backend):
+    nodes = {
+        "photo": texture(),
+        "here": node("position"),
+        "at": node("swizzle", {"pattern": "yx"}, value="here"),
+    }
+    nodes |= {"turned": node("scatter", {"size": [5, 7], "kernel": "turn"}, at="at", value="photo")}
+    nodes |= {
+        "out": write("turned"),
+        "wider": write("turned", size=[6, 7]),
+        "flat": write_buffer("turned"),
+    }
+    photo = noise(5, 7, 4)
+    with compiled(nodes).bind({"photo": photo}, backend=backend) as job:
+        job.step(kernel="turn")
+        np.testing.assert_array_equal(job.read("flat"), photo.swapaxes(0, 1).reshape(-1, 4))
+        job.step()
+        np.testing.assert_array_equal(job.read("out"), photo.swapaxes(0, 1))
+        assert not job.read("wider")[:, 5].any()
+
+
+def test_an_append_that_has_run_empty_reads_as_zero(backend):
+    nodes = {
+        "a": buffer(),
+        "low": node("less", a="a", b=3),
+        "kept": node("append", value="a", condition="low"),
+    }
+    nodes |= {"more": node("add", a="a", b=100), "next": write_buffer("more", name="a")}
+    nodes |= {"got": node("sample_uv", value="kept", uv=0.5), "out": write_buffer("got", length=1)}
+    results = [compiled(nodes).run({"a": [1]}, steps=n, backend=backend)["out"][0] for n in (1, 2)]
+    assert results == [1, 0]
+
+
+def test_a_stated_length_goes_through_an_image_row_after_row(backend):
+    nodes = {"t": texture(), "r": node("swizzle", value="t"), "out": write_buffer("r", length=8)}
+    result = compiled(nodes).run({"t": np.float32([[1, 2, 3], [4, 5, 6]])}, backend=backend)
+    assert result["out"].tolist() == [1, 2, 3, 4, 5, 6, 0, 0]

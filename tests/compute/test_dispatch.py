@@ -105,7 +105,19 @@ def test_kernels_part_only_for_a_reason(first, second, reason):
     assert len(program.kernels) == 1 + bool(reason) and (reason or "") in program.kernels[-1].reason
 
 
+def test_a_named_kernel_takes_in_no_other_update():
+    nodes = {
+        "a": buffer(),
+        "next": write_buffer("a", name="a"),
+        "seen": write_buffer("a", kernel="look"),
+    }
+    assert [kernel.name for kernel in compiled(nodes).kernels] == ["look", "a"]
+
+
 def test_one_name_for_two_kernels_is_refused():
+    nodes = {"a": buffer(), "b": buffer(), "p": node("append", value="b"), "o": write_buffer("p")}
+    with pytest.raises(kg.GraphError, match="cannot be part of kernel 'k'"):
+        compiled(nodes | {"x": write_buffer("a", kernel="k"), "y": write_buffer("b", kernel="k")})
     with pytest.raises(kg.GraphError, match="'b'.*cannot be part of kernel 'k': its size"):
         compiled(
             {"a": write_buffer(1, length=1, kernel="k"), "b": write_buffer(1, length=2, kernel="k")}
@@ -137,3 +149,14 @@ def test_a_keyword_compiles_the_other_side_out_and_each_variant_once(cli, tmp_pa
 @pytest.mark.parametrize("name", example_names())
 def test_glslang_accepts_every_example(name):
     validate_all(kg.compile(kg.load(f"example:{name}")))
+
+
+@pytest.mark.parametrize("kind", ["float", "vec3"])
+@pytest.mark.parametrize("count", [1, 1023, 16384, 16385, 100_001])
+def test_several_elements_a_thread_miss_none_and_repeat_none(count, kind):
+    nodes = {"a": buffer(kind), "b": buffer(), "sum": node("add", a="a", b="b")}
+    program = compiled(nodes | {"out": write_buffer("sum", name="a")})
+    a, b = noise(count, 3 if kind == "vec3" else 1), noise(count, 1, seed=1)
+    result = program.run({"a": a, "b": b}, steps=2, backend="gl")["a"]
+    assert "elements a thread" in program.source
+    np.testing.assert_array_equal(result.reshape(a.shape), a + b + b)

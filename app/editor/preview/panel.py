@@ -189,7 +189,7 @@ class Preview(Panel):
             self.look.whitest = document.readback.high
         glass.picture, glass.readback, glass.can_wipe = picture, document.readback, bool(before)
         self.wipe.setEnabled(bool(before))
-        hint = "The picture appears here once a write node has its wire."
+        hint = "What a graph's write node gets appears here."
         if faults := [fault for fault in document.outcome.faults if fault.node]:
             hint = f"No picture yet, because of {faults[0]}"
         glass.message = _NO_OPENGL if self.surface is None else "" if picture else hint
