@@ -18,6 +18,7 @@ from driver import (
     send_mouse,
     spin,
     turn_wheel,
+    xdotool,
 )
 from kernelgraph.app.editing.arrange import node_boxes
 from kernelgraph.app.editor.canvas.hits import hit_at
@@ -235,6 +236,12 @@ def test_a_graph_is_built_with_the_keyboard_alone(editor):
     assert editor.result()[0, 511, 0] == 511.5 / 512
     press("Ctrl+0", "Up")
     assert editor.document.selection.single == "position"
+
+
+def test_an_open_menu_keeps_its_keys_from_the_canvas(grayscale):
+    grayscale.select("luma")
+    xdotool("key", "alt+v", "sleep", 0.4, "key", "t", "sleep", 0.4, "key", "l", "sleep", 0.2)
+    assert grayscale.window.menus.actions["Light"].isChecked() and grayscale.steps == 0
 
 
 def test_help_and_the_shortcut_sheet(grayscale):

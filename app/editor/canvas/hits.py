@@ -7,12 +7,11 @@ from PySide6.QtCore import QLineF, QPointF, QRectF
 from kernelgraph.app.editing.shapes import Slot, Socket
 from kernelgraph.app.editor.canvas.comment_item import CommentItem
 from kernelgraph.app.editor.canvas.node_item import NodeItem
+from kernelgraph.app.editor.canvas.overview import OVERVIEW_ZOOM
 from kernelgraph.app.editor.canvas.scene import Scene
 from kernelgraph.app.editor.canvas.wire_item import WireItem
 
 _SOCKET_REACH = 10
-# Below this zoom fields are not drawn, so a press on one moves the node.
-_FIELD_ZOOM = 0.42
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def hit_at(scene: Scene, point: QPointF, zoom: float, wires: bool = True) -> Hit
         if node is None or node.node_id == socket.node:
             return Hit(scene.nodes[socket.node], socket)
     if node:
-        return Hit(node, slot=node.slot_at(point) if zoom >= _FIELD_ZOOM else None)
+        return Hit(node, slot=node.slot_at(point) if zoom >= OVERVIEW_ZOOM else None)
     for comment in scene.within(around(point, 1), CommentItem):
         if comment.grip().contains(point) or comment.header().contains(point):
             return Hit(comment=comment, is_grip=comment.grip().contains(point))

@@ -19,8 +19,6 @@ _CORNER = 6
 _OVERHANG = 11
 _PROBLEM_LINES = 4
 _PROBLEM_HEIGHT = 15 * _PROBLEM_LINES + 14
-# Below this zoom, only titles can be read.
-_DETAIL_ZOOM = 0.42
 
 
 @dataclass
@@ -76,22 +74,19 @@ class NodeItem(QGraphicsRectItem):
     def paint(
         self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
     ) -> None:
-        is_detailed = painter.worldTransform().m11() >= _DETAIL_ZOOM
         painter.setOpacity(0.55 if self.node.muted else 1)
         self._paint_body(painter)
         if not self.form.is_knot:
             self._paint_title(painter)
-        if is_detailed:
-            for slot in self.form.slots:
-                paint_slot(painter, slot, self.node)
-            for pin in self.form.pins.values():
-                if pin.labelled:
-                    self._paint_label(painter, pin)
+        for slot in self.form.slots:
+            paint_slot(painter, slot, self.node)
+        for pin in self.form.pins.values():
+            if pin.labelled:
+                self._paint_label(painter, pin)
         if self.form.thumbnail_top is not None:
             self._paint_thumbnail(painter, self.form.thumbnail_top)
         painter.setOpacity(1)
-        if is_detailed or self._lighting.fits:
-            self._paint_sockets(painter)
+        self._paint_sockets(painter)
         if self.problem:
             self._paint_problem(painter, self.problem)
 

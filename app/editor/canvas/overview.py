@@ -9,10 +9,15 @@ from PySide6.QtWidgets import QWidget
 
 from kernelgraph.app.editing.selection import Selection
 from kernelgraph.app.editing.shapes import HEADER
+from kernelgraph.app.editor.canvas.node_item import NodeItem
 from kernelgraph.app.editor.canvas.scene import Scene
+from kernelgraph.app.editor.canvas.text import paint_text
 from kernelgraph.app.editor.canvas.wire_item import WireItem
 from kernelgraph.app.editor.theme import theme
 
+# Below this zoom, fields cannot be read, and the canvas shows the overview.
+OVERVIEW_ZOOM = 0.42
+_TITLE_ZOOM = 0.22
 _SPARE = 0.4
 
 
@@ -79,6 +84,10 @@ class Overview:
             painter.scale(zoom, zoom)
             painter.translate(-area.topLeft())
             _sketch(painter, scene, still, {*scene.wires.values()} - scene.wires_of(lifted.nodes))
+            for item in scene.within(area, NodeItem) if zoom >= _TITLE_ZOOM else ():
+                if item.node_id in still.nodes and not item.form.is_knot:
+                    title = QRectF(item.x() + 8, item.y(), item.form.width - 12, HEADER * 1.3)
+                    paint_text(painter, title, item.node_id, theme["node_title"], pixels=24)
         return picture
 
 

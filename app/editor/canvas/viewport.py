@@ -15,7 +15,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFrame, QGraphicsView
 
 from kernelgraph.app.editing.selection import Selection
-from kernelgraph.app.editor.canvas.overview import Minimap, Overview
+from kernelgraph.app.editor.canvas.overview import OVERVIEW_ZOOM, Minimap, Overview
 from kernelgraph.app.editor.canvas.scene import Scene
 from kernelgraph.app.editor.document import Document
 from kernelgraph.app.editor.theme import canvas_font, theme
@@ -23,7 +23,7 @@ from kernelgraph.app.editor.widgets.labels import Banner
 from kernelgraph.graphs.model.fileformat import MAX_COORDINATE
 
 _ZOOMS = (0.01, 3.0)
-_OVERVIEW_ZOOM = 0.3
+_READABLE_ZOOM = 0.6
 _GRID = 40
 _HINT = (
     "Press Space, or drag from the palette, to add a node.\nOr drop an image here to start from it."
@@ -114,7 +114,7 @@ class Viewport(QGraphicsView):
 
     def reveal_selection(self) -> None:
         area = self.model.bounds(self.document.selection)
-        if self.zoom < 2 * _OVERVIEW_ZOOM and not area.isEmpty():
+        if self.zoom < _READABLE_ZOOM and not area.isEmpty():
             self.fit(self.document.selection)
         elif not area.isEmpty() and not self.visible_area().contains(area):
             self.centre(area.center())
@@ -151,11 +151,11 @@ class Viewport(QGraphicsView):
         self.viewport().update()
 
     def repaint_overview(self) -> None:
-        if self.zoom < _OVERVIEW_ZOOM:
+        if self.zoom < OVERVIEW_ZOOM:
             self.viewport().update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self.zoom >= _OVERVIEW_ZOOM or not self.model.nodes:
+        if self.zoom >= OVERVIEW_ZOOM or not self.model.nodes:
             super().paintEvent(event)
             return
         with QPainter(self.viewport()) as painter:
