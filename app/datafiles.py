@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from kernelgraph.graphs.composites import structs_in
 from kernelgraph.graphs.datatypes import Array
 from kernelgraph.graphs.diagnostics import FileError, NodeError
 from kernelgraph.graphs.files.data import check_writable, read_data, write_data
@@ -13,7 +14,7 @@ from kernelgraph.graphs.runtime.elements import column_names, columns, pack_tabl
 
 
 def load_contents(path: Path, holding: Holding) -> Contents:
-    data = read_data(path)
+    data = read_data(path, by_name=bool(holding.element and structs_in(holding.element)))
     try:
         if holding.rank != 2 and data.color_space:
             raise NodeError(

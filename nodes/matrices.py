@@ -21,7 +21,7 @@ def _from_columns(columns: list[Expr]) -> Bundle:
     return Bundle(matrix_type(columns[0].type.size, len(columns)), tuple(columns))
 
 
-@node("Struct", "mul", "transform point", "rotate", "matrix product")
+@node("Struct", "matrix multiply", "transform point", "rotate", "matrix product")
 def matrix_times(matrix: Matrix, by: Factor = default(1)) -> Value:
     """A matrix times a number, a column vector or another matrix."""
     if isinstance(by, Expr) and by.type.size == 1:

@@ -72,7 +72,30 @@ def tidied(checked: Checked, node_ids: Collection[str]) -> Graph:
         return checked.graph
     boxes = node_boxes(checked)
     graph = _laid_out(checked, node_ids, _union([boxes[key] for key in node_ids])[:2])
-    return _refitted(checked, graph, node_ids)
+    graph = _refitted(checked, graph, node_ids)
+    framed = {key for comment in checked.graph.comments.values() for key in _framed(comment, boxes)}
+    return _clear_of_frames(replace(checked, graph=graph), set(node_ids) - framed)
+
+
+def _clear_of_frames(checked: Checked, node_ids: Collection[str]) -> Graph:
+    """Moves these nodes down out of any comment that has come to cover them."""
+    frames = [_box(comment.pos, *comment.size) for comment in checked.graph.comments.values()]
+    boxes, positions = node_boxes(checked), {}
+    for key in sorted(node_ids, key=lambda key: (boxes[key].top, key)):
+        if any(map(boxes[key].overlaps, frames)):
+            own = boxes.pop(key)
+            boxes[key] = _below(own, [*frames, *boxes.values()])
+            positions[key] = boxes[key][:2]
+    return placed(checked.graph, positions)
+
+
+def _below(box: Box, obstacles: Collection[Box]) -> Box:
+    for other in sorted(obstacles, key=lambda other: other.top):
+        if box.overlaps(other):
+            box = _box(
+                (box.left, other.bottom + _ROW_GAP), box.right - box.left, box.bottom - box.top
+            )
+    return box
 
 
 def _refitted(checked: Checked, graph: Graph, moved_ids: Collection[str]) -> Graph:
@@ -223,10 +246,7 @@ def with_contents(checked: Checked, selection: Selection) -> Selection:
 def free_spot(checked: Checked, node_id: str) -> Graph:
     """Moves a new node down until it covers no other."""
     boxes = node_boxes(checked)
-    box = boxes.pop(node_id)
-    for other in sorted(boxes.values(), key=lambda other: other.top):
-        if box.overlaps(other):
-            box = _box((box.left, other.bottom + _ROW_GAP), WIDTH, box.bottom - box.top)
+    box = _below(boxes.pop(node_id), boxes.values())
     return placed(checked.graph, {node_id: box[:2]})
 
 

@@ -24,12 +24,12 @@ class Data:
     heading: list[str] | None = None
 
 
-def read_data(path: Path) -> Data:
+def read_data(path: Path, by_name: bool = False) -> Data:
     match path.suffix.lower():
         case ".npy":
             return Data(_read_npy(path))
         case ".csv" | ".tsv":
-            numbers, heading = read_table(path)
+            numbers, heading = read_table(path, by_name)
             return Data(numbers, heading=heading)
         case _:
             return Data(*images.read_image(path))

@@ -13,14 +13,19 @@ from kernelgraph.graphs.datatypes import Array
 from kernelgraph.graphs.diagnostics import FileError, quoted
 from kernelgraph.graphs.files.disk import read_text, write_text
 
+# Each with its line number.
+_Rows = list[tuple[int, list[str]]]
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _TRUTHS = {"true": "1", "false": "0"}
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z][A-Z/0]+[!?]?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-def read_table(path: Path) -> tuple[Array, list[str]]:
-    """The numbers, and the names of their columns if a row just above has as many."""
+def read_table(path: Path, by_name: bool = False) -> tuple[Array, list[str]]:
+    """The numbers, and the names of their columns if a row just above has as many.
+
+    A caller that picks columns `by_name` is spared those that hold only text.
+    """
     rows, delimiter = _rows(path)
     heading: list[str] = []
     # Titles and column names hold no number.
@@ -28,6 +33,8 @@ def read_table(path: Path) -> tuple[Array, list[str]]:
         _, heading = rows.pop(0)
     if not rows:
         raise FileError(f"{path}: there are no rows of numbers in it")
+    if by_name and heading:
+        rows, heading = _without_labels(rows, heading)
     _check_marks(path, rows, delimiter)
     first_line, first = rows[0]
     steps = [after[0] - before[0] for before, after in pairwise(rows)]
@@ -47,6 +54,19 @@ def read_table(path: Path) -> tuple[Array, list[str]]:
     return numbers, heading if len(heading) == len(first) else []
 
 
+def _without_labels(rows: _Rows, heading: list[str]) -> tuple[_Rows, list[str]]:
+    labels = {
+        column
+        for column in range(len(heading))
+        if not any(_is_value(cell) for _, cells in rows for cell in cells[column : column + 1])
+    }
+
+    def kept(cells: list[str]) -> list[str]:
+        return [cell for column, cell in enumerate(cells) if column not in labels]
+
+    return [(line, kept(cells)) for line, cells in rows], kept(heading)
+
+
 def _is_value(cell: str) -> bool:
     """A failed formula counts, or its row would pass for a title or a comment."""
     return bool(_NUMBER.fullmatch(_plain(cell)) or _SPREADSHEET_ERROR.fullmatch(cell))
@@ -56,7 +76,7 @@ def _plain(cell: str) -> str:
     return _TRUTHS.get(cell.lower()) or cell.replace(",", ".").replace("\u2212", "-")
 
 
-def _rows(path: Path) -> tuple[list[tuple[int, list[str]]], str]:
+def _rows(path: Path) -> tuple[_Rows, str]:
     """The rows that hold anything, with their line numbers."""
     lines = read_text(path).splitlines()
     last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
@@ -77,7 +97,7 @@ def _rows(path: Path) -> tuple[list[tuple[int, list[str]]], str]:
     return rows, delimiter
 
 
-def _check_marks(path: Path, rows: list[tuple[int, list[str]]], delimiter: str) -> None:
+def _check_marks(path: Path, rows: _Rows, delimiter: str) -> None:
     """Refuses to guess whether 1,234 is about one or about a thousand."""
     marked = {
         mark: [(line, cell) for line, cells in rows for cell in cells if mark in cell]

@@ -313,7 +313,7 @@ def test_files_make_the_round_trip(kind, suffix, cli, tmp_path):
 
 def test_a_spreadsheet_s_columns_are_found_by_name(tmp_path):
     (tmp_path / "a.csv").write_text(
-        "\ufeffMy Float;Extra;MY_VAL\r\n0,5;9;4\r\n2,25;9;-1\r\n", encoding="utf-8"
+        "\ufeffMy Float;Extra;Note;MY_VAL\r\n0,5;9;ok;4\r\n2,25;9;;-1\r\n", encoding="utf-8"
     )
     data = kg.compile(kg.load("example:struct_counter")).run({"data": tmp_path / "a.csv"})["data"]
     assert data.tolist() == [(4, 1.5), (-1, 3.25)]

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QEvent, QPoint, QPointF
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QApplication, QTextBrowser
 
@@ -20,7 +20,9 @@ from driver import (
     turn_wheel,
     xdotool,
 )
-from kernelgraph.app.editing.arrange import node_boxes
+from kernelgraph.app.editing.arrange import node_boxes, with_contents
+from kernelgraph.app.editing.selection import Selection
+from kernelgraph.app.editor.canvas.canvas import NODE_MIME_TYPE
 from kernelgraph.app.editor.canvas.hits import hit_at
 from kernelgraph.app.editor.canvas.tooltips import tooltip_for
 from support import chain, node, noise, parameter, texture, write
@@ -269,3 +271,34 @@ def test_the_start_page_opens_examples_by_their_thumbnails(editor):
     )
     drag_on(shelf.viewport(), shelf.visualItemRect(item).center())
     assert editor.document.title == "Gradient"
+
+
+def test_a_frame_keeps_its_own_nodes_and_covers_no_other(editor):
+    def framed():
+        chosen = Selection(comments=frozenset({"comment"}))
+        return with_contents(editor.document.checked, chosen).nodes
+
+    editor.open("example:duotone")
+    data = QMimeData()
+    data.setData(NODE_MIME_TYPE, b"sqrt")
+    editor.drop(editor.wire("contrast", "value"), data)
+    assert framed() == {"luma", "sqrt", "contrast", "inks"}
+    editor.select("contrast")
+    press("Ctrl+Del", "Ctrl+L")
+    assert framed() == {"luma", "sqrt", "inks"}
+
+
+def test_a_drag_whose_release_went_elsewhere_ends(grayscale):
+    start = grayscale.title("luma")
+    grayscale.drag(start, start + QPointF(0, 60), release=False)
+    send_mouse(grayscale.canvas.viewport(), QEvent.MouseMove, QPoint(9, 9), Qt.NoButton)
+    assert grayscale.title("luma") == start
+
+
+def test_the_view_follows_a_new_name_and_an_emptied_graph_shows_nothing(grayscale):
+    grayscale.select("luma")
+    press("V", "F2")
+    enter("brightness")
+    assert grayscale.settle().document.picture.name == "brightness"
+    press("Ctrl+A", "Del")
+    assert grayscale.settle().document.picture is None
