@@ -50,9 +50,7 @@ def edit(options: Namespace) -> int:
 def run(options: Namespace) -> None:
     binding = _bind(options)
     plan = binding.shader.plan
-    outputs = {
-        name: each.resource.updates or each.resource for name, each in plan.program.outputs.items()
-    }
+    outputs = {name: each.result for name, each in plan.program.outputs.items()}
     targets = [_split(text, "output", outputs) for text in options.outputs]
     for name, path in targets:
         check_writable(path, outputs[name].noun)

@@ -18,7 +18,6 @@ from kernelgraph.graphs.diagnostics import (
     NodeError,
     unknown,
 )
-from kernelgraph.graphs.ir.program import Program
 from kernelgraph.graphs.ir.resources import Resource
 from kernelgraph.graphs.model.graph import Graph
 from kernelgraph.graphs.model.nodedef import Library
@@ -37,7 +36,9 @@ class Compilation:
         self._checked = check_without_data(graph, library)
         self.shader = build_shader(self._checked, live)
         self._live = live
-        self._variants = {_key(self.shader.plan.program): self.shader}
+        program = self.shader.plan.program
+        self._assumed = {name: source.scalar for name, source in program.inputs.items()}
+        self._variants = {_key(program.keywords, self._assumed): self.shader}
 
     def __reduce__(self) -> tuple[type, tuple[Graph, bool]]:
         return Compilation, (self.graph, self._live)
@@ -105,14 +106,13 @@ class Compilation:
             raise GraphError(Diagnostic(source.node, str(error))) from None
 
     def _variant(self, keywords: Mapping[str, bool], scalars: Mapping[str, Scalar]) -> Shader:
-        assumed = {name: each.scalar for name, each in self.shader.plan.program.inputs.items()}
-        key = frozenset(keywords.items()), frozenset({**assumed, **scalars}.items())
+        scalars = {**self._assumed, **scalars}
+        key = _key(keywords, scalars)
         if key not in self._variants:
-            checked = check(self.graph, self._checked.library, {**assumed, **scalars})
+            checked = check(self.graph, self._checked.library, scalars)
             self._variants[key] = build_shader(checked, self._live, keywords)
         return self._variants[key]
 
 
-def _key(program: Program) -> object:
-    scalars = ((name, source.scalar) for name, source in program.inputs.items())
-    return frozenset(program.keywords.items()), frozenset(scalars)
+def _key(keywords: Mapping[str, bool], scalars: Mapping[str, Scalar]) -> object:
+    return frozenset(keywords.items()), frozenset(scalars.items())

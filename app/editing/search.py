@@ -17,7 +17,9 @@ class Entry:
 
 
 def node_entries(definitions: Iterable[NodeDef]) -> list[Entry]:
-    return [Entry(each.type, each.category, each.synonyms, each.summary) for each in definitions]
+    return [
+        Entry(each.type, each.category, each.synonyms, each.plain_summary) for each in definitions
+    ]
 
 
 def search(entries: Sequence[Entry], typed: str) -> list[Entry]:

@@ -7,7 +7,7 @@ from kernelgraph.graphs.compiler.declarations import FLOAT_ATOMICS, Line, Struct
 from kernelgraph.graphs.compiler.entry import indented, main_function
 from kernelgraph.graphs.compiler.header import header
 from kernelgraph.graphs.compiler.names import Names, is_legal
-from kernelgraph.graphs.compiler.plan import Kernel, Plan
+from kernelgraph.graphs.compiler.plan import Kernel, Plan, resources_of
 from kernelgraph.graphs.compiler.statements import PLACES, Body, Globals
 from kernelgraph.graphs.datatypes import TYPES, Array, Scalar
 from kernelgraph.graphs.ir.expr import Expr, Form
@@ -41,7 +41,7 @@ def emit(plan: Plan, values: Mapping[UniformKey, Array]) -> Shader:
     several = len(plan.kernels) > 1
     if several:
         lines += [Line("#ifndef KERNEL"), Line(_FIRST_KERNEL.strip()), Line("#endif"), _BLANK]
-    structs = Structs(plan.resources, names)
+    structs = Structs(resources_of(plan.kernels), names)
     lines += structs.lines()
     if plan.block.members:
         lines.append(Line(f"layout(std140, binding = {plan.block_binding}) uniform Parameters {{"))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 
 from kernelgraph.graphs.compiler.declarations import Line
-from kernelgraph.graphs.compiler.plan import MAX_GROUPS, Kernel, Plan
+from kernelgraph.graphs.compiler.plan import MAX_GROUPS, Kernel, Plan, resources_of
 from kernelgraph.graphs.compiler.statements import literal
 from kernelgraph.graphs.composites import Composite, stride
 from kernelgraph.graphs.datatypes import Array
@@ -32,7 +32,7 @@ def header(
         )
     if any(kernel.needs or kernel.helpers or kernel.is_setup for kernel in plan.kernels):
         lines.append(Line("Dispatch them in this order, with a memory barrier after each."))
-    if any(not each.is_buffer and each.role is Role.INPUT for each in plan.resources):
+    if any(not each.is_buffer and each.role is Role.INPUT for each in resources_of(plan.kernels)):
         lines.append(Line("Set each texture's filters to NEAREST, or OpenGL may read it as black."))
     for name, is_on in sorted(plan.program.keywords.items()):
         lines.append(

@@ -90,8 +90,9 @@ def _lower_node(
         else:
             wire = node.inputs[port]
             value = values[wire.node][wire.port or next(iter(values[wire.node]))]
-            is_plain = isinstance(value, Expr) and isinstance(kind, ValueType)
-            inputs[port] = value.to(kind) if is_plain else value  # type: ignore[union-attr, arg-type]
+            if isinstance(value, Expr) and isinstance(kind, ValueType):
+                value = value.to(kind)
+            inputs[port] = value
     if node.muted:
         return {name: inputs[typed.bypass] for name in typed.outputs if typed.bypass}
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -123,7 +123,8 @@ class Plan:
     def step(self) -> list[Kernel]:
         return [kernel for kernel in self.kernels if not kernel.is_setup]
 
-    @cached_property
-    def resources(self) -> list[Resource]:
-        bound = {resource for kernel in self.kernels for resource in kernel.resources}
-        return sorted(bound | {each.updates for each in bound if each.updates})
+
+def resources_of(kernels: Iterable[Kernel]) -> list[Resource]:
+    """What they bind, and the inputs that they update."""
+    bound = {resource for kernel in kernels for resource in kernel.resources}
+    return sorted(bound | {each.updates for each in bound if each.updates})

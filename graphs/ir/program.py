@@ -88,6 +88,11 @@ class Output:
     # The inputs that it is made from.
     sources: frozenset[Resource]
 
+    @property
+    def result(self) -> Resource:
+        """What holds it once a step is done."""
+        return self.resource.updates or self.resource
+
 
 @dataclass(frozen=True, eq=False)
 class Program:

@@ -75,6 +75,11 @@ class NodeDef:
         return " ".join(self.doc.split("\n\n")[0].split())
 
     @property
+    def plain_summary(self) -> str:
+        """For where Markdown is not read."""
+        return self.summary.replace("`", "")
+
+    @property
     def declares(self) -> bool:
         """Whether it is an input, a parameter or a keyword, which callers know by name."""
         return "name" in self.settings and not self.is_sink

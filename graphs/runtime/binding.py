@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from kernelgraph.graphs.compiler.glsl import Shader
-from kernelgraph.graphs.compiler.plan import MAX_GROUPS, Kernel
+from kernelgraph.graphs.compiler.plan import MAX_GROUPS, Kernel, resources_of
 from kernelgraph.graphs.composites import stride
 from kernelgraph.graphs.datatypes import Array, Size, to_numbers
 from kernelgraph.graphs.diagnostics import (
@@ -71,9 +71,7 @@ def holding(program: Program, source: Resource) -> Holding:
     """What an input's data must become. One that is updated in place has its write's format."""
     output = program.outputs.get(source.name)
     written = output.resource.format if output and output.resource.updates else None
-    return Holding(
-        source.rank, source.format or written, source.element if source.is_buffer else None
-    )
+    return Holding.of(source, written)
 
 
 def parameter_values(program: Program, given: Mapping[str, object]) -> dict[UniformKey, Array]:
@@ -95,7 +93,7 @@ def bind(shader: Shader, fetch: Fetch, values: Mapping[UniformKey, Array]) -> Bi
     kernels = plan.step
     for kernel in reversed([each for each in plan.kernels if each.is_setup]):
         target = kernel.stores[0].target
-        if target in _used(kernels) and fetch(target) is None:
+        if target in resources_of(kernels) and fetch(target) is None:
             kernels.insert(0, kernel)
     sizer = _Sizer(plan.program, fetch, values)
     for kernel in kernels:
@@ -105,7 +103,7 @@ def bind(shader: Shader, fetch: Fetch, values: Mapping[UniformKey, Array]) -> Bi
             if expr.op is Form.READ:
                 sources = expr.attr.reach.domain(expr.args[0].type.size)
                 sizer.require_one(sources, min(plan.program.origins[expr]), "read each on its own")
-    footprints = {each: sizer.footprint(each) for each in sorted(_used(kernels))}
+    footprints = {each: sizer.footprint(each) for each in resources_of(kernels)}
     sizes = {kernel: sizer.of_rule(kernel.size, kernel.node) for kernel in kernels}
     derived = {
         uniform.key: uniform.type.array(
@@ -115,12 +113,6 @@ def bind(shader: Shader, fetch: Fetch, values: Mapping[UniformKey, Array]) -> Bi
         if uniform.follows
     }
     return Binding(shader, sizer.contents, {**values, **derived}, footprints, sizes)
-
-
-def _used(kernels: list[Kernel]) -> set[Resource]:
-    bound = {resource for kernel in kernels for resource in kernel.resources}
-    bound |= {kernel.indirect for kernel in kernels if kernel.indirect}
-    return bound | {each.updates for each in bound if each.updates}
 
 
 class _Sizer:

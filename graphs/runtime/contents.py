@@ -44,6 +44,11 @@ class Holding(NamedTuple):
     format: Format | None = None
     element: WireType | None = None
 
+    @staticmethod
+    def of(source: Resource, fallback: Format | None = None) -> "Holding":
+        element = source.element if source.is_buffer else None
+        return Holding(source.rank, source.format or fallback, element)
+
 
 @dataclass(frozen=True, eq=False)
 class Contents:

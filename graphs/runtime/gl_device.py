@@ -63,10 +63,6 @@ class GLDevice:
         self._programs: OrderedDict[str, CompiledKernel] = OrderedDict()
         context.error  # noqa: B018 - reading it clears what the limit queries left
 
-    @property
-    def program_count(self) -> int:
-        return len(self._programs)
-
     def acquire_program(self, shader: Shader, index: int, spans: list[Span]) -> CompiledKernel:
         """Compiles a kernel, unless its text is cached. Lower `users` when done with it."""
         text = shader.kernel_text(index)

@@ -16,7 +16,7 @@ def tooltip_for(checked: Checked, hit: Hit) -> str:
         return _about_slot(hit.slot)
     if hit.node:
         definition = checked.library.get(hit.node.node.type)
-        lines = [definition.summary.replace("`", "") if definition else "", hit.node.problem]
+        lines = [definition.plain_summary if definition else "", hit.node.problem]
         return tooltip("\n".join(filter(None, lines)), f"{hit.node.node_id}: {hit.node.node.type}")
     if hit.wire:
         source, target = hit.wire.source, hit.wire.target

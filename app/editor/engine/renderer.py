@@ -75,11 +75,8 @@ class Renderer:
         scalars: dict[str, Scalar] = {}
         faults = []
         for source in _file_inputs(graph):
-            wanted = Holding(
-                source.rank, source.format, source.element if source.is_buffer else None
-            )
             try:
-                contents = self._images.load(locate(graph, source.path), wanted, spans)
+                contents = self._images.load(locate(graph, source.path), Holding.of(source), spans)
             except FileError as error:
                 faults.append(Diagnostic(source.node, str(error)))
             else:
@@ -98,24 +95,19 @@ class Renderer:
         is_wanted: Callable[[], bool] = lambda: True,
     ) -> tuple[Picture, Picture | None]:
         output = _output_of(binding, sink)
-        shown = [output.resource.updates or output.resource]
-        # What the wipe compares it with. An input that is updated has no earlier self left.
-        updated = {each.updates for each in binding.footprints}
-        images = (each for each in output.sources if each in binding.contents and each.rank == 2)
-        shown += (
-            sorted({*images} - updated)[:1] if shown[0].rank == 2 and not shown[0].is_buffer else []
-        )
-        spaces = binding.output_space(output), binding.color_space(shown[-1])
-        pictures: list[Picture] = []
-        for resource, data, space in zip(
-            shown, self._compute(binding, shown, spans, is_wanted), spaces, strict=False
-        ):
+        result, before = output.result, _compared_input(binding, output)
+        data = self._compute(binding, [result, before] if before else [result], spans, is_wanted)
+
+        def picture(
+            name: str, resource: Resource, color_space: str, held: Lease | Array
+        ) -> Picture:
             footprint = binding.footprints[resource]
-            name = resource.name if pictures else output.name
-            pictures.append(
-                Picture(name, footprint, resource.element, space, footprint.depth, data)
-            )
-        return pictures[0], pictures[1] if pictures[1:] else None
+            return Picture(name, footprint, resource.element, color_space, footprint.depth, held)
+
+        after = picture(output.name, result, binding.output_space(output), data[0])
+        if before is None:
+            return after, None
+        return after, picture(before.name, before, binding.color_space(before), data[1])
 
     def _compute(
         self,
@@ -176,6 +168,15 @@ class Renderer:
 def _output_of(binding: Binding, sink: str | None) -> Output:
     outputs = list(binding.shader.plan.program.outputs.values())
     return next((each for each in outputs if each.node == sink), outputs[0])
+
+
+def _compared_input(binding: Binding, output: Output) -> Resource | None:
+    """The image that the wipe shows. An input that is updated has no earlier self left."""
+    if output.result.rank != 2 or output.result.is_buffer:
+        return None
+    updated = {each.updates for each in binding.footprints}
+    images = (each for each in output.sources if each in binding.contents and each.rank == 2)
+    return min((each for each in images if each not in updated), default=None)
 
 
 def _file_inputs(graph: Graph) -> list[Resource]:

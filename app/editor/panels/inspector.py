@@ -100,7 +100,7 @@ class Inspector(FormPanel):
     def _fill_node(self, form: QFormLayout, node_id: str) -> None:
         document = self.document
         node = document.graph.nodes[node_id]
-        summary = LIBRARY[node.type].summary.replace("`", "") if node.type in LIBRARY else ""
+        summary = LIBRARY[node.type].plain_summary if node.type in LIBRARY else ""
         form.addRow(label(f"{node.type}: {summary}".strip(), "dim", wraps=True))
         self._form, self._fault = form, label(role="error", wraps=True)
         form.addRow(self._fault)

@@ -87,7 +87,7 @@ class Palette(Panel):
 def _item(node_type: str) -> QTreeWidgetItem:
     item = QTreeWidgetItem([node_type])
     item.setData(0, _TYPE, node_type)
-    item.setToolTip(0, tooltip(LIBRARY[node_type].summary.replace("`", ""), node_type))
+    item.setToolTip(0, tooltip(LIBRARY[node_type].plain_summary, node_type))
     return item
 
 

@@ -120,7 +120,7 @@ class SearchPopup(Popup):
 
     def _describe(self) -> None:
         entry = self._current()
-        self._about.setText(entry.description.replace("`", "") if entry else "Nothing matches.")
+        self._about.setText(entry.description if entry else "Nothing matches.")
 
     def _accept(self) -> None:
         if entry := self._current():
