@@ -1,4 +1,4 @@
-"""Runs the exported C# under Mono, and does what it asks of Unity on Mesa's Vulkan."""
+"""Runs the exported C# under Mono, and does what it asks of Unity on Vulkan."""
 
 import base64
 import math

@@ -1,4 +1,4 @@
-"""The C# runs under Mono against tests/export/unity, and its kernels on Mesa's Vulkan."""
+"""The C# runs under Mono against tests/export/unity, and its kernels on Vulkan."""
 
 import html
 import re

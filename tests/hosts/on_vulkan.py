@@ -13,6 +13,7 @@ from hosts.host import channels_and_type
 
 _GENERAL, _ALL_STAGES = vk.VK_IMAGE_LAYOUT_GENERAL, vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
 _READ_AND_WRITE = vk.VK_ACCESS_MEMORY_READ_BIT | vk.VK_ACCESS_MEMORY_WRITE_BIT
+_MAPPED = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
 _COLOR = vk.VK_IMAGE_ASPECT_COLOR_BIT
 _WHOLE = vk.VkImageSubresourceRange(aspectMask=_COLOR, levelCount=1, layerCount=1)
 _KINDS = {"f": "SFLOAT", "i": "SINT", "u": "UINT"}
@@ -31,17 +32,19 @@ class _Buffer(NamedTuple):
 def _opened():
     about = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 1, 0))
     instance = vk.vkCreateInstance(vk.VkInstanceCreateInfo(pApplicationInfo=about), None)
-    physical = next(
-        each
-        for each in vk.vkEnumeratePhysicalDevices(instance)
-        if vk.vkGetPhysicalDeviceProperties(each).deviceType == vk.VK_PHYSICAL_DEVICE_TYPE_CPU
+    # The kinds of GPU come before the CPU.
+    physical = min(
+        vk.vkEnumeratePhysicalDevices(instance),
+        key=lambda each: vk.vkGetPhysicalDeviceProperties(each).deviceType,
     )
+    memory = vk.vkGetPhysicalDeviceMemoryProperties(physical)
+    memories = [memory.memoryTypes[at].propertyFlags for at in range(memory.memoryTypeCount)]
     # All that the manual asks of a device.
     features = vk.VkPhysicalDeviceFeatures(shaderStorageImageExtendedFormats=True)
     queue = vk.VkDeviceQueueCreateInfo(queueCount=1, pQueuePriorities=[1.0])
     info = vk.VkDeviceCreateInfo(pQueueCreateInfos=[queue], pEnabledFeatures=features)
     device = vk.vkCreateDevice(physical, info, None)
-    return device, vk.vkGetDeviceQueue(device, 0, 0)
+    return device, vk.vkGetDeviceQueue(device, 0, 0), memories
 
 
 def _format(pixel_format):
@@ -60,10 +63,9 @@ def _region(size):
 
 
 class Vulkan:
-    """On Mesa's software device, whose one kind of memory the host can see."""
-
     def __init__(self):
-        (self.device, self.queue), self.cleanup, self.pipelines = _opened(), ExitStack(), {}
+        self.device, self.queue, self.memories = _opened()
+        self.cleanup, self.pipelines = ExitStack(), {}
         self.pool = self.create("CommandPool")
 
     def close(self):
@@ -75,11 +77,15 @@ class Vulkan:
         self.cleanup.callback(getattr(vk, f"vkDestroy{kind}"), self.device, made, None)
         return made
 
-    def _back(self, kind, handle):
-        size = getattr(vk, f"vkGet{kind}MemoryRequirements")(self.device, handle).size
-        memory = vk.vkAllocateMemory(
-            self.device, vk.VkMemoryAllocateInfo(allocationSize=size), None
+    def _back(self, kind, handle, wanted=0):
+        needs = getattr(vk, f"vkGet{kind}MemoryRequirements")(self.device, handle)
+        index = next(
+            at
+            for at, flags in enumerate(self.memories)
+            if needs.memoryTypeBits >> at & 1 and flags & wanted == wanted
         )
+        info = vk.VkMemoryAllocateInfo(allocationSize=needs.size, memoryTypeIndex=index)
+        memory = vk.vkAllocateMemory(self.device, info, None)
         self.cleanup.callback(vk.vkFreeMemory, self.device, memory, None)
         getattr(vk, f"vkBind{kind}Memory")(self.device, handle, memory, 0)
         return memory
@@ -96,7 +102,7 @@ class Vulkan:
 
     def buffer(self, data):
         handle = self.create("Buffer", size=len(data), usage=_BUFFER_USES)
-        mapped = vk.vkMapMemory(self.device, self._back("Buffer", handle), 0, len(data), 0)
+        mapped = vk.vkMapMemory(self.device, self._back("Buffer", handle, _MAPPED), 0, len(data), 0)
         mapped[:] = data
         return _Buffer(handle, mapped)
 
