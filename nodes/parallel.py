@@ -23,7 +23,7 @@ from kernelgraph.graphs.model.sweeping import reduced, scanned, sorted_by, swept
 _SIZE = size_rule("The elements to go over; by default those of what it reads.")
 _LENGTH = size_rule("By default that of the buffers it reads.", rank=1)
 _MODES = {"sum": Mode.ADD, "min": Mode.MIN, "max": Mode.MAX, "mean": Mode.ADD}
-_SIGN = 0x80000000
+_SIGN, _NAN = 0x80000000, 0x7FC00000
 
 
 @node("Parallel", "sum", "total", "mean", "average", "minimum", "maximum", "reduction")
@@ -134,7 +134,10 @@ def sort(
 
     def ordered(key: Expr) -> Expr:
         if key.type.scalar is Scalar.FLOAT:
-            bits = apply(ops.CANONICAL_BITS, -key if descending else key)
+            bits = apply(ops.CANONICAL_BITS, key)
+            if descending:  # not by negating, in which a GPU takes the tiniest floats for zero
+                is_nan = apply(ops.EQUAL, bits, _NAN)
+                return select(is_nan, 2**32 - 1, select(bits < _SIGN, bits ^ (_SIGN - 1), bits))
             return select(bits < _SIGN, bits | _SIGN, ~bits)
         bits = key.cast(Scalar.UINT) ^ _SIGN if key.type.scalar is Scalar.INT else key
         return ~bits if descending else bits

@@ -166,7 +166,7 @@ class Exported:
                 np.sort if name in case.unordered else np.asarray,
             )
             print("output", repr(name))
-            assert_alike(order(got), order(wanted), case.tolerance, case.stray_share)
+            assert_alike(order(got), order(wanted), case.room, case.stray_share)
 
 
 def member_for(text, before, name, member, spell=str):

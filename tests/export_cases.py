@@ -8,6 +8,7 @@ import numpy as np
 from support import (
     buffer,
     expression,
+    filtering_tolerance,
     loop,
     loop_end,
     next_state,
@@ -34,6 +35,12 @@ class Case:
     stray_share: float = 0
     # The outputs that are in any order.
     unordered: tuple = ()
+    # Of a glsl node, in one output.
+    filtered_samples: int = 0
+
+    @property
+    def room(self):
+        return self.tolerance + self.filtered_samples * filtering_tolerance()
 
 
 def _filled(length, fields):
@@ -284,6 +291,7 @@ _OWN_CODE = Case(
     },
     {"photo": noise(4, 5, 4), "grey": noise(3, 3), "lights": noise(5, 3)},
     tolerance=1e-4,
+    filtered_samples=3,
 )
 
 

@@ -56,11 +56,12 @@ _BODIES = {
         v.xyz += turned + faceforward(n, turned, c.xyz) + cross(n, turned) + atan(c.x, c.y);
         bool flags = c.xy == c.xy && c.xy != c.xx && any(not(isnan(c))) && !all(isinf(c));
         return v + vec4(parts, single + distance(c, v), flags);""",
+    # Without the 0.5, NVIDIA's OpenGL rounds to a half before it floors.
     "packing": """
         vec4 v = c * 2.4 - 1.2;
         return unpackUnorm4x8(packUnorm4x8(v)) + unpackSnorm4x8(packSnorm4x8(v))
             + vec4(unpackUnorm2x16(packUnorm2x16(v.xy)), unpackSnorm2x16(packSnorm2x16(v.zw)))
-            + unpackHalf2x16(packHalf2x16(floor(v.xy * 64.0))).xyxy
+            + unpackHalf2x16(packHalf2x16(floor(v.xy * 64.0) + 0.5)).xyxy
             + intBitsToFloat(floatBitsToInt(c) + 0x800000) + uintBitsToFloat(0x3f800000u);""",
 }
 SAMPLES = {name: f"vec4 f(vec4 c) {{{body}\n}}" for name, body in _BODIES.items()}

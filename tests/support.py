@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import kernelgraph as kg
+from kernelgraph.graphs.runtime.headless import device_thread
 
 ROOT = Path(__file__).parent.parent
 PUBLIC_IMAGES = ROOT.parent / "shared" / "images"
@@ -92,6 +93,20 @@ def decode(path):
     import OpenImageIO
 
     return OpenImageIO.ImageBuf(str(path)).get_pixels("uint8")
+
+
+def is_on_mesas_renderer():
+    return device_thread("gl").device.is_software
+
+
+def need_mesa():
+    if not is_on_mesas_renderer():
+        pytest.skip("it is about Mesa's software renderer, or uses its switches")
+
+
+def filtering_tolerance():
+    """A GPU's samplers weigh in steps of 1/256, where translated code filters exactly."""
+    return 0 if is_on_mesas_renderer() else 2**-8
 
 
 def command(*arguments, cwd=None, **environment):

@@ -77,7 +77,7 @@ def method_text(plan: Plan, kernel: Kernel) -> str:
             parts.append("a matrix product, in blocks")
         if names := [_wire_name(plan.program, tile.wire) for tile in sharing.tiles]:
             parts.append(("tiles of " if names[1:] else "a tile of ") + " and ".join(names))
-        if sharing.slides and kernel.per_thread > 1:
+        if (sharing.slides or sharing.columns) and kernel.per_thread > 1:
             along = "down a column" if sharing.axis else "along a row"
             parts.append(f"runs of {kernel.per_thread} pixels {along} share their reads")
     if kernel.shared_arrays:

@@ -112,7 +112,8 @@ def written_roots(kernel: Kernel, store: Store) -> list[Expr]:
     """Each root as often as the text has it."""
     values = [value for _, value in changed_leaves(kernel, store)]
     copies = store.values[0].type.size if store.mode.is_atomic else 1
-    at = [] if store.at is None else [store.at] * copies * len(values)
+    # An atomic's index gets a variable: NVIDIA's compiler can fail on a `?:` in its place.
+    at = [] if store.at is None else [store.at] * (copies * len(values) + store.mode.is_atomic)
     return [*values * copies, *at, *([] if store.condition is None else [store.condition])]
 
 

@@ -10,7 +10,7 @@ from kernelgraph.graphs.compiler.layout import lay_out
 from kernelgraph.graphs.compiler.liveness import live_stores, touched
 from kernelgraph.graphs.compiler.plan import MAX_GROUPS, Kernel, Phase, Plan
 from kernelgraph.graphs.compiler.shapes import GROUP_SIZES, candidates, shaped, usual_shape
-from kernelgraph.graphs.compiler.sharing import Shape, Sharing, sharing_of
+from kernelgraph.graphs.compiler.sharing import Shape, Sharing, sharing_of, with_columns
 from kernelgraph.graphs.datatypes import TYPES, Scalar
 from kernelgraph.graphs.diagnostics import Diagnostic, GraphError, quoted
 from kernelgraph.graphs.ir import ops
@@ -127,6 +127,7 @@ class _Maker:
         if is_free and _suits_bins(stores, expressions):
             stores = (replace(stores[0], sweep=Sweep(Pass.BINS)),)
         sharing = sharing_of(stores, own.size, launch.group_size, self._program.uniforms)
+        sharing = with_columns(sharing, stores) if is_free else sharing
         width, height, depth = launch.group_size or GROUP_SIZES[own.size.rank]
         kernel = Kernel(
             name,

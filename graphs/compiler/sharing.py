@@ -7,8 +7,8 @@ from typing import NamedTuple
 from kernelgraph.graphs.compiler.stages import Survey
 from kernelgraph.graphs.compiler.tiles import SHARED_BYTES, Tile, tiles_of
 from kernelgraph.graphs.datatypes import Size, Triple
-from kernelgraph.graphs.ir.expr import Form, postorder
-from kernelgraph.graphs.ir.motion import Product, Slide
+from kernelgraph.graphs.ir.expr import COMPOUND, Form, postorder, through_reads
+from kernelgraph.graphs.ir.motion import Column, Product, Slide, columns_of
 from kernelgraph.graphs.ir.program import Store, Uniforms
 from kernelgraph.graphs.ir.resources import SizeRule
 
@@ -26,7 +26,10 @@ class Shape(NamedTuple):
 # For runs down the columns, the best first.
 _TILED_SHAPES = (Shape((32, 8, 1), 4), Shape((32, 8, 1), 2), Shape((16, 16, 1), 1))
 _SLIDING_SHAPE = Shape((32, 8, 1), 8)
-_PRODUCT_SHAPE = Shape((16, 16, 1), 4)
+_COLUMN_SHAPE = Shape((16, 8, 1), 4)
+_PRODUCT_SHAPE = Shape((16, 8, 1), 8)
+# Columns must save each pixel so many reads, fit into registers, and leave the code short.
+_FEWEST_SAVED, _MOST_COLUMN_WORDS, _MOST_OPERATIONS = 2, 160, 600
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Sharing:
     product: Product | None = None
     # Whether its loops are so long that a thread takes one pixel only.
     is_long: bool = False
+    columns: tuple[Column, ...] = ()
 
     @property
     def axis(self) -> int:
@@ -63,6 +67,7 @@ class Sharing:
     def shape(self, group_size: Size | None) -> Shape | None:
         """The usual one. None if the tiles are too large for any."""
         shapes: Sequence[Shape] = (_SLIDING_SHAPE,) if not self.tiles else _TILED_SHAPES
+        shapes = (_COLUMN_SHAPE,) if self.columns and not self.tiles else shapes
         shapes = shapes[-1:] if self.is_long else shapes
         offers: Iterable[Shape] = [_PRODUCT_SHAPE] if self.product else map(self.turned, shapes)
         if group_size:
@@ -108,3 +113,18 @@ def sharing_of(
     if tiled.tiles and tiled.shape(group_size):
         return tiled
     return plain if plain.slides or plain.product else None
+
+
+def with_columns(sharing: Sharing | None, stores: Sequence[Store]) -> Sharing | None:
+    """Where a stencil has no loop, a run of pixels down the image can still share its reads."""
+    roots = [root for store in stores for root in store.roots]
+    every = postorder(roots, through_reads) if can_share(stores) else []
+    if len(every) > _MOST_OPERATIONS or any(expr.op in COMPOUND for expr in every):
+        return sharing
+    columns = columns_of(postorder(roots) if every else ())
+    more = _COLUMN_SHAPE.per_thread - 1
+    saved = sum(len(each.reads) - (each.height + more) / (more + 1) for each in columns)
+    words = sum((each.height + more) * each.reads[0].type.size for each in columns)
+    if saved < _FEWEST_SAVED or words > _MOST_COLUMN_WORDS:
+        return sharing
+    return replace(sharing or Sharing(), columns=columns)

@@ -1,12 +1,14 @@
-"""Finds the loops whose reads neighbouring pixels can share."""
+"""Finds the reads that neighbouring pixels can share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.ir import ops
+from kernelgraph.graphs.ir.access import size_of, wanted_place
 from kernelgraph.graphs.ir.expr import COMPOUND, Expr, Form, postorder
 from kernelgraph.graphs.ir.flow import Fold, index_of
+from kernelgraph.graphs.ir.ranges import ranges_of
 
 # By how much each component changes. None is by an amount that varies.
 _Drift: TypeAlias = tuple[int, ...] | None
@@ -32,6 +34,16 @@ class Product(NamedTuple):
     fold: Expr
     left: Expr
     right: Expr
+
+
+class Column(NamedTuple):
+    """Reads of one thing, by how far each lies below the first. The next pixel down shares most."""
+
+    reads: Mapping[int, Expr]
+
+    @property
+    def height(self) -> int:
+        return max(self.reads) + 1
 
 
 def slide_of(fold: Expr, axis: int) -> Slide | None:
@@ -122,3 +134,33 @@ def _moved(expr: Expr, args: list[tuple[int, ...]]) -> _Drift:
         if (known := factor.constant) is not None:
             return tuple(a * b for a, b in zip(drift, known.tolist(), strict=True))
     return None
+
+
+def columns_of(steps: Iterable[Expr]) -> tuple[Column, ...]:
+    """The reads among these that lie at fixed offsets, one close below the other."""
+    lines: dict[Hashable, dict[int, Expr]] = {}
+    for expr in steps:
+        if found := _fixed_read(expr):
+            lines.setdefault(found[0], {})[found[1]] = expr
+    columns: list[dict[int, Expr]] = []
+    for line in lines.values():
+        for down in sorted(line):
+            if not any(down - gap in line for gap in (1, 2)):
+                columns.append({})
+                top = down
+            columns[-1][down - top] = line[down]
+    return tuple(Column(reads) for reads in columns if len(reads) > 1)
+
+
+def _fixed_read(expr: Expr) -> tuple[Hashable, int] | None:
+    """What it has in common with the others of its column, and how far down it reads."""
+    if expr.op not in (Form.LOAD, Form.READ) or expr.args[0].type.size != 2:
+        return None
+    extent = expr.args[1] if expr.op is Form.READ else size_of(expr.builder, expr.attr.resource)
+    place, edge = wanted_place(expr.args[0], extent)
+    if place is expr.args[0] or place.reach.sources or extent.reach.ranks:
+        return None
+    x, y = ranges_of(place, {})
+    if (x.along, y.along) != _STEPS or x.low != x.high or y.low != y.high:
+        return None
+    return (expr.attr, expr.args[1:], edge, x.low), int(y.low)

@@ -38,7 +38,8 @@ def scattered(
     """
     extent = scope.extent(room, "size")
     wanted, index = apply(ops.AND, condition, is_within(place, extent)), flat_index(place, extent)
-    if index.constant is not None:  # drivers refuse a negative one, even where nothing is written
+    if index.constant is not None and index.constant[0] != 0:
+        # Drivers refuse a negative one, even where nothing is written.
         index = select(is_within(place, extent), index, 0)
     around = scope.around(reach_of(place, value, condition).loops)
     unended = open_loops(scope, place, value, condition) if gathers else around

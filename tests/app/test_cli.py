@@ -16,6 +16,7 @@ from support import (
     command,
     decode,
     grey_levels,
+    need_mesa,
     needs_public_images,
     node,
     parameter,
@@ -171,6 +172,7 @@ def test_nodes_and_examples(tmp_path, cli):
 
 
 def test_without_compute_shaders_run_falls_back_and_doctor_advises():
+    need_mesa()
     default = command("run", "example:gradient", **OLD_GL)
     assert default.returncode == 0
     assert "falls back to NumPy" in default.stderr and "on numpy" in default.stdout

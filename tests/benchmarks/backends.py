@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
+sys.path.insert(0, str(Path(__file__).parent))
 import numpy as np
 
 from filters import HEIGHT, WIDTH, example, in_turns

@@ -56,7 +56,7 @@ def test_an_export_gives_what_the_product_does(name, target, tmp_path):
     for output in wanted:
         order = np.sort if output in case.unordered else np.asarray
         print("output", repr(output))
-        assert_alike(order(got[output]), order(wanted[output]), case.tolerance, case.stray_share)
+        assert_alike(order(got[output]), order(wanted[output]), case.room, case.stray_share)
 
 
 @pytest.mark.parametrize("name", CASES if IS_EVERY_ONE else ["layout", "own_code", "names"])

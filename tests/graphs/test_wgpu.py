@@ -19,8 +19,10 @@ from support import (
     buffer,
     command,
     compiled,
+    filtering_tolerance,
     loop,
     loop_end,
+    need_mesa,
     next_state,
     node,
     noise,
@@ -47,7 +49,9 @@ def test_users_glsl_gives_what_opengl_makes_of_it(name):
     program, given = coded(SAMPLES[name]), {"photo": noise(9, 13, 4), "grey": noise(9, 13, seed=1)}
     expected, result = (program.run(given, backend=each)["result"] for each in ("gl", "wgpu"))
     assert np.isfinite(expected).all() and expected.std() > 0.1
-    np.testing.assert_allclose(result, expected, rtol=2e-4, atol=2e-4)
+    samples = 3 if name == "textures" else 0
+    tolerance = 2e-4 + samples * filtering_tolerance()
+    np.testing.assert_allclose(result, expected, rtol=2e-4, atol=tolerance)
 
 
 @pytest.mark.parametrize(
@@ -146,6 +150,7 @@ def test_slices_make_one_span_and_the_whole_result(monkeypatch):
 
 
 def test_a_loop_that_mesa_cuts_off_is_refused():
+    need_mesa()
     with pytest.raises(kg.GraphError, match="node 'start'.*65,535"):
         counting().run({"count": 70_000}, backend="wgpu")
 
@@ -163,6 +168,7 @@ def test_a_closed_runner_frees_its_storage():
 
 
 def test_it_is_chosen_where_opengl_cannot_compute():
+    need_mesa()
     done = command("profile", "example:index_fill", "--json", MESA_GL_VERSION_OVERRIDE="4.1")
     assert (done.stderr, json.loads(done.stdout)["timer"]) == ("", "timestamp queries")
 

@@ -211,10 +211,32 @@ class Neighbours:
             ),
         )
 
+    def _columns(self, names: Names, run: int) -> tuple[list[Line], dict[Expr, str]]:
+        """Reads the columns for a whole run of pixels, and gives the text of each read for one."""
+        columns, given = self._sharing.columns, dict[Expr, str]()
+        found = lines(f"// {run} pixels down the image share these columns of reads.")
+        for height in sorted({column.height for column in columns}):
+            assigned = []
+            for column in (column for column in columns if column.height == height):
+                top = column.reads[0]
+                array = names.take(min(self._nodes(top), default=""), "stencil", "column")
+                found += about(self._nodes(top), lines(f"{top.type} {array}[{height + run - 1}];"))
+                assigned.append((f"{array}[row] = ", top))
+                given |= {read: f"{array}[row + {down}]" for down, read in column.reads.items()}
+            found += each(
+                "row",
+                height + run - 1,
+                f"ivec2 pixel = {self._first} + ivec2(0, row);",
+                computed(self._shared, Names(names), assigned),
+            )
+        return found, given
+
     def _main(self) -> list[Line]:
         sharing, first, names = self._sharing, self._first, Names(self._shared.names)
         run, size = self._kernel.per_thread, size_line(self._shared, names)
         sliding, given = self._slides(sharing.slides if run > 1 else (), names, run)
+        if sharing.columns and run > 1:
+            sliding, given = self._columns(names, run)
         stride = _pair([1, run] if sharing.axis else [run, 1])
         return braces(
             "void main()",

@@ -6,7 +6,7 @@ from string import Template
 
 from kernelgraph.graphs.compiler.declarations import Line, lines_of
 from kernelgraph.graphs.compiler.names import Names
-from kernelgraph.graphs.compiler.plan import DIGIT_LANES, GRAIN
+from kernelgraph.graphs.compiler.plan import DIGIT_LANES, GRAIN, RAKES
 from kernelgraph.graphs.compiler.statements import PLACES, Globals, literal
 from kernelgraph.graphs.compiler.teamwork.text import (
     SYNC,
@@ -23,22 +23,31 @@ from kernelgraph.graphs.ir.program import DIGITS, Mode, Pass, Store, Sweep, neut
 from kernelgraph.graphs.ir.resources import FixedSize
 
 _GROUP_SCAN = """
-shared $T kg_sums[$threads];
+// The threads' sums in $rakes stretches, each with a gap after it, and the total of each stretch.
+shared $T kg_sums[$threads + $rakes], kg_stretches[$rakes];
 
 // The sum over the threads before this one, and over all of them.
 $T kg_before($T own, out $T whole) {
-    int me = int(gl_LocalInvocationIndex);
+    int me = int(gl_LocalInvocationIndex), stretch = me / $raked;
+    kg_sums[me + stretch] = own;
     $sync
-    kg_sums[me] = own;
-    $sync
-    for (int reach = 1; reach < $threads; reach *= 2) {
-        $T earlier = me >= reach ? kg_sums[me - reach] : $T(0);
-        $sync
-        kg_sums[me] += earlier;
-        $sync
+    if (me < $rakes) {
+        $T running = $T(0);
+        for (int at = 0; at < $raked; ++at) {
+            $T following = running + kg_sums[me * ($raked + 1) + at];
+            kg_sums[me * ($raked + 1) + at] = running;
+            running = following;
+        }
+        kg_stretches[me] = running;
     }
-    whole = kg_sums[$threads - 1];
-    return me > 0 ? kg_sums[me - 1] : $T(0);
+    $sync
+    $T before = $T(0);
+    whole = $T(0);
+    for (int at = 0; at < $rakes; ++at) {
+        before = at == stretch ? whole : before;
+        whole += kg_stretches[at];
+    }
+    return before + kg_sums[me + stretch];
 }
 
 // A gap after every 32 keeps the threads' own stretches in different banks.
@@ -71,7 +80,7 @@ class Sweeper:
         return Template(template).substitute(self.words, **more)
 
     def group_scan(self, kind: ValueType) -> list[Line]:
-        return [*self.text(_GROUP_SCAN, T=kind), Line("")]
+        return [*self.text(_GROUP_SCAN, T=kind, rakes=RAKES, raked=self.threads // RAKES), Line("")]
 
     def main(self, *parts: Iterable[Line]) -> list[Line]:
         ids = self.text("int $me = int(gl_LocalInvocationIndex), $group = int(gl_WorkGroupID.x);")
