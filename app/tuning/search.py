@@ -1,8 +1,8 @@
 """Tries each kernel's shapes, and keeps one only where it is surely faster than the usual."""
 
 import statistics
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from kernelgraph.graphs.runtime.binding import Binding
 from kernelgraph.graphs.runtime.contents import Footprint
 from kernelgraph.graphs.runtime.device import Device, Storage
 from kernelgraph.graphs.runtime.device_runner import DeviceRunner
+from kernelgraph.graphs.timing.spans import now_ms
 
 Shapes = Mapping[str, Shape]
 _SAMPLES, _SAMPLES_MS = 5, 100
@@ -33,6 +34,8 @@ _DUEL_ROUNDS, _DUEL_MS, _FEWEST_ROUNDS = 15, 1000, 5
 # So many of a kernel's fastest shapes meet the usual one.
 _FINALISTS = 2
 _LEAST_GAIN = 0.02
+# After a pause, an H200 takes a third of a second to reach its clocks.
+_WAKING_MS = 450
 
 
 class _SoiledMemory(SameMemory):
@@ -50,9 +53,9 @@ class _WrongError(Exception):
 
 
 class _Bench:
-    def __init__(self, memory: SameMemory, binding: Binding, report: Report) -> None:
+    def __init__(self, memory: SameMemory, binding: Binding, report: Report, wakes: bool) -> None:
         self._memory, self._binding, self._report = memory, binding, report
-        self.share = 0.0
+        self.share, self._waking_ms = 0.0, _WAKING_MS * wakes
         with closing(memory.runner(binding)) as runner:
             runner.step(1)
             self._expected = results_of(runner, binding)
@@ -78,25 +81,48 @@ class _Bench:
         except GraphError as error:
             raise _WrongError(error.diagnostics[0].message) from None
 
-    def trials(self, shapes: Shapes) -> list[Trial]:
-        """All at once, as each kernel has its own timer. Only a fault takes them apart."""
+    def trials(self, turns: Iterable[Shapes]) -> list[Trial]:
+        """All are compiled before any is timed, as a GPU slows its clocks while it waits."""
+        found = list[Trial]()
+        with ExitStack() as stack:
+            entries = [entry for shapes in turns for entry in self._entries(shapes, stack)]
+            runners = [runner for _, runner in entries if isinstance(runner, DeviceRunner)]
+            samples: dict[DeviceRunner, list[Sample]] = {runner: [] for runner in runners}
+            for runner in runners[:1]:
+                self._wake(runner)
+            for runner in runners * self._samples:
+                self._report(self.share)
+                samples[runner].append(sample(runner, self._steps))
+        for shapes, outcome in entries:
+            for name, shape in shapes.items():
+                if isinstance(outcome, str):
+                    found.append(Trial(name, shape, None, outcome))
+                else:
+                    times = (each[name] for each in samples[outcome])
+                    found.append(Trial(name, shape, statistics.median(times)))
+        return found
+
+    def _entries(self, shapes: Shapes, stack: ExitStack) -> list[tuple[Shapes, DeviceRunner | str]]:
+        """One runner for all, as each kernel has its own timer. Only a fault takes them apart."""
         try:
-            with self._checked(shapes) as runner:
-                samples = [sample(runner, self._steps) for _ in range(self._samples)]
+            return [(shapes, stack.enter_context(self._checked(shapes)))]
         except _WrongError as error:
-            if len(shapes) > 1:
-                return [t for name, shape in shapes.items() for t in self.trials({name: shape})]
-            return [Trial(name, shape, None, str(error)) for name, shape in shapes.items()]
-        return [
-            Trial(name, shape, statistics.median(each[name] for each in samples))
-            for name, shape in shapes.items()
-        ]
+            if len(shapes) == 1:
+                return [(shapes, str(error))]
+            return [each for one in shapes.items() for each in self._entries(dict([one]), stack)]
+
+    def _wake(self, runner: DeviceRunner) -> None:
+        began = now_ms()
+        while now_ms() - began < self._waking_ms:
+            self._report(self.share)
+            sample(runner, self._steps)
 
     def duel(self, shapes: Shapes) -> list[tuple[Sample, Sample]]:
         """New times of the usual shapes and of these. Those that chose them were lucky ones."""
         pairs = []
         with self._checked(shapes) as other, closing(self._memory.runner(self._binding)) as usual:
             sample(usual, 1)
+            self._wake(usual)
             for pair in in_turns(usual, other, self._steps, self._rounds):
                 self._report(self.share)
                 pairs.append(pair)
@@ -112,13 +138,17 @@ def sure_gain(pairs: list[tuple[float, float]]) -> float:
 
 def tune_shader(device: Device, binding: Binding, report: Report = ignore) -> Tuning:
     with closing(_SoiledMemory(device)) as memory:
-        bench, trials = _Bench(memory, binding, report), list[Trial]()
+        bench = _Bench(memory, binding, report, wakes=not device.is_software)
         kernels = (kernel for kernel in binding.shader.plan.step if kernel.name in bench.running)
         offers = {kernel.name: candidates(kernel) for kernel in kernels}
         rounds = max(map(len, offers.values()))
-        for turn in range(rounds):
-            bench.share = turn / (rounds + _FINALISTS + 1)
-            trials += bench.trials({n: own[turn] for n, own in offers.items() if own[turn:]})
+
+        def turns() -> Iterator[Shapes]:
+            for turn in range(rounds):
+                bench.share = turn / (rounds + _FINALISTS + 1)
+                yield {name: own[turn] for name, own in offers.items() if own[turn:]}
+
+        trials = bench.trials(turns())
         usual_ms = sum(each.time_ms or 0 for each in trials[: len(offers)])
         tuning = Tuning(binding.shader, device.renderer, tuple(trials), {}, usual_ms, usual_ms)
         chosen, gains = dict[str, Shape](), dict[str, float]()

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-# Keywords and reserved words, of OpenGL and Vulkan, and the names that the emitter uses itself.
+# Keywords and reserved words, of OpenGL, Vulkan and NVIDIA, and the names that the emitter uses.
 _KEYWORDS = """
     active asm atomic_uint attribute bool break buffer case cast centroid class coherent common
     const continue default defined demote discard do double else enum extern external false filter
@@ -14,6 +14,7 @@ _KEYWORDS = """
     uniform union unsigned using varying void volatile while writeonly
     nonuniformEXT devicecoherent queuefamilycoherent workgroupcoherent subgroupcoherent nonprivate
     shadercallcoherent nontemporal pervertexNV pervertexEXT perprimitiveNV perviewNV taskNV
+    char register
     KERNEL VULKAN Parameters index pixel voxel size row inside slot start
 """
 # A variable of one of these names would hide the function.

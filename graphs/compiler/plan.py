@@ -22,6 +22,8 @@ MAX_GROUPS = 65535
 # Along a buffer, the stretch of a sweep's work group is a multiple of this.
 GRAIN = 4096
 DIGIT_LANES = 32
+# Makes room for the padding of a sort's tallies, and keeps a thread's all in one bank.
+TALLY_GAP = 32
 # So many threads of a group make the running total over all its threads.
 RAKES = 16
 
@@ -139,7 +141,8 @@ class Kernel:
             Pass.BINS: 4 * math.prod(bins),
             Pass.SCAN: (staged + threads + 2 * RAKES) * each,
             Pass.COUNT: 4 * DIGITS * DIGIT_LANES,
-            Pass.PARTITION: 4 * (staged + threads * 8 * 33 // 32 + threads + 2 * (RAKES + DIGITS)),
+            Pass.PARTITION: 4
+            * (staged + 8 * (threads + TALLY_GAP) + threads + 2 * (RAKES + DIGITS)),
         }[self.sweep.kind]
 
     @cached_property

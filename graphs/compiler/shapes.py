@@ -1,5 +1,6 @@
 """Work groups for a kernel whose result does not depend on them: the usual, and others."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
@@ -10,7 +11,7 @@ from kernelgraph.graphs.compiler.tiles import SHARED_BYTES
 from kernelgraph.graphs.composites import stride
 from kernelgraph.graphs.datatypes import Size, Triple
 from kernelgraph.graphs.ir.expr import COMPOUND, Form
-from kernelgraph.graphs.ir.program import Mode
+from kernelgraph.graphs.ir.program import Mode, Pass
 from kernelgraph.graphs.ir.resources import FixedSize
 
 GROUP_SIZES: dict[int, Triple] = {1: (256, 1, 1), 2: (16, 16, 1), 3: (16, 4, 4)}
@@ -24,7 +25,8 @@ _UPDATED_BYTES = 32  # an update is 8% slower with 64
 _STREAMING_OPERATIONS = 32
 _LONG_BUFFER = 2**20
 _FETCHED_WORDS = 32
-_SWEPT_WORDS = 16
+# A thread of a sweep takes so many at a time, and fewer where they pass through shared memory.
+_SWEPT_WORDS, _STAGED_WORDS = 16, 8
 
 
 def shaped(kernel: Kernel, shape: Shape) -> Kernel:
@@ -35,10 +37,13 @@ def usual_shape(kernel: Kernel) -> Shape:
     size, stores, expressions = kernel.size, kernel.stores, kernel.expressions
     usual = GROUP_SIZES[size.rank]
     if kernel.sharing:
-        return kernel.sharing.shape(None) or Shape(usual)
+        return kernel.sharing.usual_shape() or Shape(usual)
     if kernel.sweep:
         words = max(value.type.size for store in stores for value in store.values)
-        rows = _SWEPT_WORDS // (4 if words == 3 else words)
+        is_staged = kernel.sweep.kind in (Pass.SCAN, Pass.PARTITION)
+        rows = (_STAGED_WORDS if is_staged else _SWEPT_WORDS) // (4 if words == 3 else words)
+        while isinstance(size, FixedSize) and rows > 1 and rows * 128 >= math.prod(size.size):
+            rows //= 2
         return Shape((32, 8, 1), min(rows, 8)) if size.rank == 2 else Shape(GROUP_SIZES[1], rows)
     targets = [store.target for store in stores]
     widths = [
@@ -74,8 +79,10 @@ def _offers(kernel: Kernel) -> Iterator[Shape]:
     if sharing and sharing.product:
         yield from _each([(16, 16), (16, 8), (32, 8), (32, 16), (8, 16)], (4, 8, 16))
     elif sharing:
-        sizes = [(32, 4), (32, 6), (32, 8), (32, 16), (16, 8), (16, 16), (64, 4)]
-        yield from map(sharing.turned, _each(sizes, (1,) if sharing.is_long else (1, 2, 4, 8)))
+        sizes = [(32, 4), (32, 8), (32, 16), (16, 8), (16, 16), (64, 4)]
+        sizes = sizes if sharing.axis else [(32, 1), (64, 1), (128, 1), (32, 2), (32, 4), (32, 8)]
+        runs = (1, 2, 4, 6, 8) if sharing.tiles or sharing.columns else (1, 4, 8, 12)
+        yield from _each(sizes, (1,) if sharing.is_long else runs)
     elif sweep and rank != 2:
         yield from _each([(128,), (256,), (512,), (1024,)], (2, 4, 8, 16))
     elif sweep:

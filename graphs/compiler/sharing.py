@@ -23,10 +23,12 @@ class Shape(NamedTuple):
     per_thread: int = 1
 
 
-# For runs down the columns, the best first.
+# The best first.
 _TILED_SHAPES = (Shape((32, 8, 1), 4), Shape((32, 8, 1), 2), Shape((16, 16, 1), 1))
-_SLIDING_SHAPE = Shape((32, 8, 1), 8)
-_COLUMN_SHAPE = Shape((16, 8, 1), 4)
+# By axis.
+_SLIDING_GROUPS: tuple[Triple, Triple] = ((64, 1, 1), (32, 4, 1))
+# A smaller group waits less at its barriers.
+_SMALL_SHAPE = Shape((16, 8, 1), 4)
 _PRODUCT_SHAPE = Shape((16, 8, 1), 8)
 # Columns must save each pixel so many reads, fit into registers, and leave the code short.
 _FEWEST_SAVED, _MOST_COLUMN_WORDS, _MOST_OPERATIONS = 2, 160, 600
@@ -48,10 +50,11 @@ class Sharing:
         return self.slides[0].axis if self.slides else 1
 
     def covered(self, shape: Shape) -> Size:
+        """Where runs follow the rows, the group lies on its side, so that its reads stay close."""
         (width, height, _), run = shape
         if self.product:
             return width * PRODUCT_COLUMNS, height * run
-        return (width, height * run) if self.axis else (width * run, height)
+        return (width, height * run) if self.axis else (height * run, width)
 
     def bytes(self, shape: Shape) -> int:
         covered = self.covered(shape)
@@ -59,20 +62,21 @@ class Sharing:
             return 4 * PRODUCT_DEPTH * (sum(covered) + 4)
         return sum(tile.bytes(covered) for tile in self.tiles)
 
-    def turned(self, shape: Shape) -> Shape:
-        """A shape for runs down the columns, for the runs of this kernel."""
-        width, height, _ = shape.group_size
-        return shape if self.axis else shape._replace(group_size=(height, width, 1))
-
     def shape(self, group_size: Size | None) -> Shape | None:
-        """The usual one. None if the tiles are too large for any."""
-        shapes: Sequence[Shape] = (_SLIDING_SHAPE,) if not self.tiles else _TILED_SHAPES
-        shapes = (_COLUMN_SHAPE,) if self.columns and not self.tiles else shapes
+        """The first that has room for the tiles. None if none has."""
+        sliding = Shape(_SLIDING_GROUPS[self.axis], 8)
+        shapes: Sequence[Shape] = _TILED_SHAPES if self.tiles else (sliding,)
+        shapes = (_SMALL_SHAPE,) if self.columns and not self.tiles else shapes
         shapes = shapes[-1:] if self.is_long else shapes
-        offers: Iterable[Shape] = [_PRODUCT_SHAPE] if self.product else map(self.turned, shapes)
+        offers: Iterable[Shape] = [_PRODUCT_SHAPE] if self.product else shapes
         if group_size:
             offers = [Shape((group_size[0], group_size[1], 1))]
         return next((each for each in offers if self.bytes(each) <= SHARED_BYTES), None)
+
+    def usual_shape(self) -> Shape | None:
+        shape = self.shape(None)
+        is_roomy = self.tiles and shape == _TILED_SHAPES[0]
+        return _SMALL_SHAPE if is_roomy else shape
 
 
 def can_share(stores: Sequence[Store]) -> bool:
@@ -122,7 +126,7 @@ def with_columns(sharing: Sharing | None, stores: Sequence[Store]) -> Sharing | 
     if len(every) > _MOST_OPERATIONS or any(expr.op in COMPOUND for expr in every):
         return sharing
     columns = columns_of(postorder(roots) if every else ())
-    more = _COLUMN_SHAPE.per_thread - 1
+    more = _SMALL_SHAPE.per_thread - 1
     saved = sum(len(each.reads) - (each.height + more) / (more + 1) for each in columns)
     words = sum((each.height + more) * each.reads[0].type.size for each in columns)
     if saved < _FEWEST_SAVED or words > _MOST_COLUMN_WORDS:

@@ -96,7 +96,7 @@ float kg_power(float base, float exponent) {
         return base < 0.0 && fract(exponent * 0.5) == 0.5 ? -magnitude : magnitude;
     }
     float product = 1.0;
-    for (int bits = int(abs(exponent)); bits != 0; bits >>= 1) {
+    for (int bits = int(abs(exponent)); bits > 0; bits >>= 1) {
         if ((bits & 1) != 0) product *= base;
         base *= base;
     }

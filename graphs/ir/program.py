@@ -73,7 +73,7 @@ def neutral_of(scalar: Scalar, mode: Mode) -> float:
 
 
 # A sweep has so many work groups at most, and sorts by so many digits at a time.
-PARTS, DIGITS = 1024, 16
+PARTS, DIGITS = 512, 16
 # They take half of the shared memory, so that several groups can run at once.
 MOST_BINS = 4096
 

@@ -336,6 +336,9 @@ class _WgslPrinter(Printer):
             return _whole_number(value, kind.scalar)
         if left.kind is Kind.LITERAL and left.type == INT and symbol in ("<<", ">>"):
             texts[0] = Text(f"{texts[0]}i")
+        if symbol == "!=" and left.number.scalar is Scalar.FLOAT:
+            # On Vulkan, wgpu's own `!=` is false for NaN.
+            return Text(f"!({infix('==', *texts)})", ATOM - 1)
         text = infix(symbol, *texts)
         if self._is_precise and kind == FLOAT:
             return call(self._helper("kg_as_is", _HELPERS["kg_as_is"]), text)

@@ -163,14 +163,35 @@ class Neighbours:
         def read(tap: Expr, steps: object, iteration: str) -> str:
             return called(shared, tap, f"{self._first} + {_along(slide.axis, steps)}", iteration)
 
-        given = {tap: f"{window}[row]" for tap, window in windows.items()}
-        given |= dict(
-            zip((index_of(slide.fold.builder, loop), *fold.carried), (index, *own), strict=True)
+        def step(newest: str, mine: str) -> list[Line]:
+            """One iteration for the whole run, given the windows' slots for it and for a pixel."""
+            given = {tap: f"{window}[{mine}]" for tap, window in windows.items()}
+            variables = (index_of(slide.fold.builder, loop), *fold.carried)
+            given |= dict(zip(variables, (index, *own), strict=True))
+            inner = Names(names)
+            # All the next values are computed before any replaces the old.
+            held = [inner.take("next") for _ in own] if len(own) > 1 else []
+            targets = [f"{e.type} {n} = " for e, n in zip(fold.carried, held, strict=False)]
+            assigned = list(zip(targets or [f"{own[0]} = "], fold.following, strict=True))
+            return lines(
+                *(f"{w}[{newest}] = {read(tap, run - 1, index)};" for tap, w in windows.items()),
+                each(
+                    "row",
+                    run,
+                    *[self._pixel(slide.axis)] * slide.uses_pixel,
+                    computed(shared, inner, assigned, given),
+                    *(f"{text} = {name};" for text, name in zip(own, held, strict=False)),
+                ),
+            )
+
+        turn = names.take("turn")
+        rounds = lines(
+            "// In whole rounds, the window is a ring, and nothing in it moves.",
+            braces(
+                f"while ({index} + {run} <= {count})",
+                each(turn, run, step(turn, f"({turn} + row + 1) % {run}"), f"++{index};"),
+            ),
         )
-        inner = Names(names)
-        # All the next values are computed before any replaces the old.
-        held = [inner.take("next") for _ in own] if len(own) > 1 else []
-        targets = [f"{e.type} {n} = " for e, n in zip(fold.carried, held, strict=False)]
         return lines(
             f"// {run} pixels in a line pass on what they read, so that each tap is read once.",
             *(f"{e.type} {array}[{run}];" for e, array in zip(fold.carried, arrays, strict=True)),
@@ -191,23 +212,12 @@ class Neighbours:
                 *(f"{w}[row + 1] = {read(t, 'row', '0')};" for t, w in windows.items()),
             ),
             computed(shared, names, [(f"int {count} = ", fold.count)]),
-            each(
-                index,
-                count,
+            f"int {index} = 0;",
+            rounds if run > _TILE_RUN else [],
+            braces(
+                f"for (; {index} < {count}; ++{index})",
                 each("row", run - 1, *(f"{w}[row] = {w}[row + 1];" for w in windows.values())),
-                *(f"{w}[{run - 1}] = {read(tap, run - 1, index)};" for tap, w in windows.items()),
-                each(
-                    "row",
-                    run,
-                    *[self._pixel(slide.axis)] * slide.uses_pixel,
-                    computed(
-                        shared,
-                        Names(names) if not held else inner,
-                        list(zip(targets or [f"{own[0]} = "], fold.following, strict=True)),
-                        given,
-                    ),
-                    *(f"{text} = {name};" for text, name in zip(own, held, strict=False)),
-                ),
+                step(str(run - 1), "row"),
             ),
         )
 
@@ -237,14 +247,14 @@ class Neighbours:
         sliding, given = self._slides(sharing.slides if run > 1 else (), names, run)
         if sharing.columns and run > 1:
             sliding, given = self._columns(names, run)
-        stride = _pair([1, run] if sharing.axis else [run, 1])
+        sides, stride = ("xy", _pair([1, run])) if sharing.axis else ("yx", _pair([run, 1]))
         return braces(
             "void main()",
             size,
             *[f"{self._period} = size;"] * bool(self._period),
             *(text for *_, fill in self._tiles.values() for text in (f"{fill}(size);", SYNC)),
             "",
-            f"ivec2 {first} = {self._corner} + ivec2(gl_LocalInvocationID.xy) * {stride};",
+            f"ivec2 {first} = {self._corner} + ivec2(gl_LocalInvocationID.{sides}) * {stride};",
             f"if (any(greaterThanEqual({first}, size))) return;",
             sliding,
             each(

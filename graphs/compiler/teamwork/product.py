@@ -79,11 +79,15 @@ def product_kernel(shared: Globals, product: Product) -> list[Line]:
         guard = f"if ({item} < {count}) " * (count % (across * down) > 0)
         keeping += each(column, turns, own, f"{guard}{slot} = {held}[{column}];")
     lefts = f"{blocks[0]}[{term} * {left.pitch} + {me}.y * {rows // 4} + row / 4][row % 4]"
-    multiplying = each(
-        term,
-        depth,
-        f"{kind} {factors} = {blocks[1]}[{term} * {right.pitch} + {me}.x];",
-        each("row", rows, f"{sums}[row] += {lefts} * {factors};"),
+    multiplying = lines(
+        "// An array with an entry for each term makes the driver unroll the loop.",
+        f"{kind} {factors}[{depth}];",
+        each(
+            term,
+            depth,
+            f"{factors}[{term}] = {blocks[1]}[{term} * {right.pitch} + {me}.x];",
+            each("row", rows, f"{sums}[row] += {lefts} * {factors}[{term}];"),
+        ),
     )
     main = braces(
         "void main()",
