@@ -10,12 +10,19 @@ from dataclasses import replace
 
 from kernelgraph.graphs.compiler.options import Options, Placement
 from kernelgraph.graphs.compiler.sharing import Sharing, can_share, untiled
-from kernelgraph.graphs.compiler.stages import READ_COST, Stage, Survey
-from kernelgraph.graphs.compiler.tiles import SHARED_BYTES, Tile, tile_for
-from kernelgraph.graphs.compiler.transients import Transients, with_size_checks, without_needless
+from kernelgraph.graphs.compiler.stages import READ_COST, Stage, Survey, is_displaced
+from kernelgraph.graphs.compiler.tiles import SHARED_BYTES, Tile, tile_for, tiles_of
+from kernelgraph.graphs.compiler.transients import (
+    Transients,
+    with_loads_as_reads,
+    with_size_checks,
+    without_needless,
+)
 from kernelgraph.graphs.diagnostics import Diagnostic, GraphError, quoted
+from kernelgraph.graphs.ir.blocks import block_of
 from kernelgraph.graphs.ir.expr import COMPOUND, Expr, Form, postorder
 from kernelgraph.graphs.ir.program import Program, Store
+from kernelgraph.graphs.ir.resources import Resource
 
 # In operations for each pixel: what a tile's barrier costs, and a trip through memory.
 _TILE_COST = 60
@@ -25,6 +32,8 @@ _DOUBT = 4
 # A run of pixels shares most of a sliding loop's work.
 _SLIDING_SHARE = 0.25
 _MOST_INLINE = 50_000
+# For a pixel, from one image. Shared memory is four times as fast.
+_MOST_FETCHES = 25
 # Levels of wires to look at again for one that is stored. With all, a stack takes quadratic time.
 _HORIZON = 16
 
@@ -36,6 +45,17 @@ def place(program: Program, options: Options) -> Program:
     is_single = program.is_single_kernel and not options.live
     namesakes = Counter(store.launch.name for store in stores)
     placed: list[Store] = []
+
+    def settled(store: Store, may_tile: bool) -> Store:
+        is_done, horizon = False, _HORIZON if store.reason else None
+        while not is_done and any(expr.op is Form.READ for expr in postorder(store.roots)):
+            survey = Survey([store], store.over, program.uniforms, stages, horizon)
+            chooser = _Chooser(store, survey, transients, options.forced, is_single)
+            store, is_done = chooser.choose(may_tile)
+            if is_done and horizon and not survey.is_whole:
+                is_done, horizon = False, horizon * 2
+        return store
+
     pending = [(store, False) for store in reversed(stores)]
     while pending:
         store, is_done = pending.pop()
@@ -44,15 +64,27 @@ def place(program: Program, options: Options) -> Program:
             continue
         is_alone = not store.launch.name or namesakes[store.launch.name] == 1 or is_single
         store = transients.before_sweep(store) if _is_heavy_sweep(store) else store
-        horizon = _HORIZON if store.reason else None
-        while not is_done and any(expr.op is Form.READ for expr in postorder(store.roots)):
-            survey = Survey([store], store.over, program.uniforms, stages, horizon)
-            chooser = _Chooser(store, survey, transients, options.forced, is_single)
-            store, is_done = chooser.choose(may_tile=is_alone and can_share([store]))
-            if is_done and horizon and not survey.is_whole:
-                is_done, horizon = False, horizon * 2
+        store = settled(store, may_tile := is_alone and can_share([store]))
+        if may_tile and (sources := _much_fetched(store)):
+            reading = with_loads_as_reads(store, sources)
+            survey = Survey([reading], store.over, program.uniforms, stages)
+            wires = {wire for wire in survey.wires if wire.op is Form.LOAD} | store.tiled
+            tiles = tuple(tiles_of(survey, wires))
+            sharing = replace(untiled(survey, store.launch.group_size), tiles=tiles)
+            if len(tiles) == len(wires) and sharing.shape(store.launch.group_size):
+                store = settled(reading, may_tile)
         pending += [(store, True), *((each, False) for each in transients.take_new())]
     return replace(program, stores=tuple(placed))
+
+
+def _much_fetched(store: Store) -> list[Resource]:
+    """The images of which it loads a wide window, in a way that runs of pixels cannot share."""
+    if not any(map(is_displaced, postorder(store.roots))):
+        return []
+    main = Stage(block_of([], [store]))
+    if main.slides or main.product:
+        return []
+    return [source for source, count in main.fetches.items() if count > _MOST_FETCHES]
 
 
 def _is_heavy_sweep(store: Store) -> bool:
@@ -135,9 +167,11 @@ class _Chooser:
         if self._forced:
             return self._forced(wire)
         survey, cost = self._survey, self._costs[wire]
+        if cost <= READ_COST and self._is_slid(wire):
+            return Placement.INLINE
         doubt = 1 if survey.has_size(wire, survey.size) else _DOUBT
         prices = {Placement.INLINE: taps * cost}
-        if not self._is_single:
+        if not self._is_single and wire.op is not Form.LOAD:
             # Inside a reader of another size, its loops could not slide.
             share = _SLIDING_SHARE if doubt > 1 and survey.stage(wire).slides else 1
             prices[Placement.STORE] = cost * share + _STORE_COST * doubt
@@ -146,6 +180,13 @@ class _Chooser:
                 return Placement.TILE  # or those that it reads could have none
             prices[Placement.TILE] = cost + self._tile_overhead(tile)
         return min(prices, key=prices.__getitem__)
+
+    def _is_slid(self, wire: Expr) -> bool:
+        """Whether runs of pixels share all reads of it."""
+        return all(
+            any(read in postorder(slide.taps) for slide in self._survey.stage(reader).slides)
+            for reader, read in self._survey.readers[wire]
+        )
 
     def _tile_overhead(self, tile: Tile) -> float:
         group_size, sharing = self._store.launch.group_size, self._with(tile)

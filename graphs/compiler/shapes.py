@@ -11,7 +11,7 @@ from kernelgraph.graphs.compiler.tiles import SHARED_BYTES
 from kernelgraph.graphs.composites import stride
 from kernelgraph.graphs.datatypes import Size, Triple
 from kernelgraph.graphs.ir.expr import COMPOUND, Form
-from kernelgraph.graphs.ir.program import Mode, Pass
+from kernelgraph.graphs.ir.program import PARTS, Mode, Pass, Sweep
 from kernelgraph.graphs.ir.resources import FixedSize
 
 GROUP_SIZES: dict[int, Triple] = {1: (256, 1, 1), 2: (16, 16, 1), 3: (16, 4, 4)}
@@ -25,8 +25,7 @@ _UPDATED_BYTES = 32  # an update is 8% slower with 64
 _STREAMING_OPERATIONS = 32
 _LONG_BUFFER = 2**20
 _FETCHED_WORDS = 32
-# A thread of a sweep takes so many at a time, and fewer where they pass through shared memory.
-_SWEPT_WORDS, _STAGED_WORDS = 16, 8
+_SWEPT_WORDS = 8
 
 
 def shaped(kernel: Kernel, shape: Shape) -> Kernel:
@@ -39,12 +38,7 @@ def usual_shape(kernel: Kernel) -> Shape:
     if kernel.sharing:
         return kernel.sharing.usual_shape() or Shape(usual)
     if kernel.sweep:
-        words = max(value.type.size for store in stores for value in store.values)
-        is_staged = kernel.sweep.kind in (Pass.SCAN, Pass.PARTITION)
-        rows = (_STAGED_WORDS if is_staged else _SWEPT_WORDS) // (4 if words == 3 else words)
-        while isinstance(size, FixedSize) and rows > 1 and rows * 128 >= math.prod(size.size):
-            rows //= 2
-        return Shape((32, 8, 1), min(rows, 8)) if size.rank == 2 else Shape(GROUP_SIZES[1], rows)
+        return _sweeping_shape(kernel, kernel.sweep)
     targets = [store.target for store in stores]
     widths = [
         each.format.pixel_bytes if each.format else 4 * stride(each.element) for each in targets
@@ -67,6 +61,18 @@ def usual_shape(kernel: Kernel) -> Shape:
     return Shape((threads, 1, 1), max(1, rows))
 
 
+def _sweeping_shape(kernel: Kernel, sweep: Sweep) -> Shape:
+    words = max(value.type.size for store in kernel.stores for value in store.values)
+    size, rows = kernel.size, _SWEPT_WORDS // (4 if words == 3 else words)
+    if isinstance(size, FixedSize) and math.prod(size.size) <= PARTS:
+        return Shape((32, 4, 1) if size.rank == 2 else (128, 1, 1), min(rows, PARTS // 128))
+    wide = Shape((32, 16, 1) if size.rank == 2 else (512, 1, 1), rows)
+    is_staged = sweep.kind in (Pass.SCAN, Pass.PARTITION)
+    if not is_staged and shaped(kernel, wide).shared_bytes <= SHARED_BYTES // 2:
+        return wide
+    return Shape((32, 8, 1) if size.rank == 2 else GROUP_SIZES[1], rows)
+
+
 def candidates(kernel: Kernel) -> list[Shape]:
     """Its own shape first. A kernel whose groups are fixed has no other."""
     others = _offers(kernel) if kernel.is_tunable else ()
@@ -80,8 +86,9 @@ def _offers(kernel: Kernel) -> Iterator[Shape]:
         yield from _each([(16, 16), (16, 8), (32, 8), (32, 16), (8, 16)], (4, 8, 16))
     elif sharing:
         sizes = [(32, 4), (32, 8), (32, 16), (16, 8), (16, 16), (64, 4)]
-        sizes = sizes if sharing.axis else [(32, 1), (64, 1), (128, 1), (32, 2), (32, 4), (32, 8)]
-        runs = (1, 2, 4, 6, 8) if sharing.tiles or sharing.columns else (1, 4, 8, 12)
+        runs = (1, 2, 4, 8)
+        if sharing.slides and not sharing.tiles:
+            sizes, runs = [(32, 1), (64, 1), (16, 4), (32, 4), (16, 16), (32, 8)], (1, 4, 8, 12)
         yield from _each(sizes, (1,) if sharing.is_long else runs)
     elif sweep and rank != 2:
         yield from _each([(128,), (256,), (512,), (1024,)], (2, 4, 8, 16))

@@ -26,7 +26,11 @@ class Shape(NamedTuple):
 # The best first.
 _TILED_SHAPES = (Shape((32, 8, 1), 4), Shape((32, 8, 1), 2), Shape((16, 16, 1), 1))
 # By axis.
-_SLIDING_GROUPS: tuple[Triple, Triple] = ((64, 1, 1), (32, 4, 1))
+_SLIDING_GROUPS: tuple[Triple, Triple] = ((64, 1, 1), (16, 4, 1))
+# The longer run takes three times as long to compile, which pays from so many taps.
+SHORT_RUN, _LONG_RUN, _MANY_TAPS = 8, 12, 64
+# Of windows and carried values, for each pixel of the longer run.
+_MOST_RUN_WORDS = 10
 # A smaller group waits less at its barriers.
 _SMALL_SHAPE = Shape((16, 8, 1), 4)
 _PRODUCT_SHAPE = Shape((16, 8, 1), 8)
@@ -43,6 +47,8 @@ class Sharing:
     # Whether its loops are so long that a thread takes one pixel only.
     is_long: bool = False
     columns: tuple[Column, ...] = ()
+    # The pixels that a thread slides over, where there are no tiles.
+    run: int = SHORT_RUN
 
     @property
     def axis(self) -> int:
@@ -64,7 +70,7 @@ class Sharing:
 
     def shape(self, group_size: Size | None) -> Shape | None:
         """The first that has room for the tiles. None if none has."""
-        sliding = Shape(_SLIDING_GROUPS[self.axis], 8)
+        sliding = Shape(_SLIDING_GROUPS[self.axis], self.run)
         shapes: Sequence[Shape] = _TILED_SHAPES if self.tiles else (sliding,)
         shapes = (_SMALL_SHAPE,) if self.columns and not self.tiles else shapes
         shapes = shapes[-1:] if self.is_long else shapes
@@ -93,11 +99,11 @@ def untiled(survey: Survey, group_size: Size | None) -> Sharing:
     if group_size:
         return Sharing()
     main = survey.main
-    return (
-        Sharing((), (), main.product)
-        if main.product
-        else Sharing((), main.slides, None, main.is_long)
-    )
+    if main.product:
+        return Sharing(product=main.product)
+    words = sum(slide.words for slide in main.slides)
+    run = _LONG_RUN if main.iterations > _MANY_TAPS and words <= _MOST_RUN_WORDS else SHORT_RUN
+    return Sharing(slides=main.slides, is_long=main.is_long, run=run)
 
 
 def sharing_of(

@@ -11,7 +11,7 @@ from kernelgraph.graphs.ir.flow import Fold, index_of
 from kernelgraph.graphs.ir.motion import Product, Slide, product_of, slide_of
 from kernelgraph.graphs.ir.program import Store, Uniforms
 from kernelgraph.graphs.ir.ranges import Range, ranges_of
-from kernelgraph.graphs.ir.resources import FixedSize, SharedSize, SizeRule, are_equal
+from kernelgraph.graphs.ir.resources import FixedSize, Resource, SharedSize, SizeRule, are_equal
 
 # Costs are in operations. These are guesses for what a survey cannot know.
 READ_COST = 4
@@ -21,6 +21,13 @@ _BRANCH_SHARE = 0.25
 # A product's factors are shared by a whole tile.
 _PRODUCT_ITERATIONS = 4
 _SHORT_ITERATIONS = 3000
+
+
+def is_displaced(expr: Expr) -> bool:
+    """Whether it loads from an image, away from the pixel."""
+    if expr.op is not Form.LOAD or expr.args[0].op is Form.PLACE:
+        return False
+    return bool(expr.attr.resource.rank == 2 and not expr.attr.resource.is_buffer)
 
 
 @dataclass(eq=False)
@@ -34,6 +41,8 @@ class Stage:
     iterations: float = 0
     # How often it does each READ.
     reads: dict[Expr, float] = field(default_factory=dict)
+    # How often it loads from each image, away from its own pixel.
+    fetches: dict[Resource, float] = field(default_factory=dict)
     facts: dict[Expr, list[Range]] = field(default_factory=dict)
     expressions: set[Expr] = field(default_factory=set)
     # How many levels of wires lie behind it. A survey with a horizon works it out.
@@ -49,6 +58,8 @@ class Stage:
         for expr in block.steps:
             if expr in expr.builder.facts:
                 self.facts[expr] = expr.builder.facts[expr]
+            if is_displaced(expr):
+                self.fetches[expr.attr.resource] = self.fetches.get(expr.attr.resource, 0) + times
             if expr.op is Form.READ:
                 self.reads[expr] = self.reads.get(expr, 0) + times
             elif expr.op is Form.FOLD:

@@ -1,9 +1,9 @@
 """Rewrites stores to keep a wire in memory, or to do without keeping one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from kernelgraph.graphs.compiler.stages import Survey
+from kernelgraph.graphs.compiler.stages import Survey, is_displaced
 from kernelgraph.graphs.ir.access import size_of
 from kernelgraph.graphs.ir.expr import COMPOUND, Expr, Form, postorder, through_reads
 from kernelgraph.graphs.ir.program import Program, Store
@@ -72,6 +72,22 @@ def _taking(user: Store, maker: Store) -> Store:
         return maker.values[0] if is_load else None
 
     return replace(_changed(user, change), alike=user.alike + maker.alike)
+
+
+def with_loads_as_reads(store: Store, sources: Collection[Resource]) -> Store:
+    """The store, reading these images as it does any wire, so that they can have tiles."""
+    builder = store.extent.builder
+
+    def change(expr: Expr, args: tuple[Expr, ...]) -> Expr | None:
+        if not is_displaced(expr) or expr.attr.resource not in sources:
+            return None
+        wire = builder.make(Form.LOAD, expr.type, (builder.place(2),), expr.attr)
+        builder.origins.setdefault(wire, {expr.attr.resource.node})
+        builder.labels.setdefault(wire, (expr.attr.resource.node, "image"))
+        extent = size_of(builder, expr.attr.resource)
+        return builder.make(Form.READ, expr.type, (args[0], extent), wire)
+
+    return _changed(store, change)
 
 
 class Transients:

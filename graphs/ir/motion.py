@@ -27,6 +27,11 @@ class Slide(NamedTuple):
     # Whether its body does, apart from the taps.
     uses_pixel: bool
 
+    @property
+    def words(self) -> int:
+        """What each pixel of a run holds in registers."""
+        return sum(expr.type.size for expr in (*self.taps, *Fold.of(self.fold).carried))
+
 
 class Product(NamedTuple):
     """A loop that sums `left * right`, where a row shares `left` and a column shares `right`."""

@@ -94,6 +94,8 @@ class Sweep(NamedTuple):
     # A load of what the REDUCE before a SCAN has stored, or the COUNT before a PARTITION.
     totals: Expr | None = None
     is_exclusive: bool = False
+    # Of a REDUCE: whether its parts follow one another, as a SCAN needs them to.
+    is_in_order: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -53,8 +53,7 @@ def _first(scope: Scope, source: Resource) -> Expr:
     return scope.builder.make(Form.LOAD, _own(scope, source).type, (zero,), Part(source, 0))
 
 
-def _parts(scope: Scope, value: Expr, over: SizeRule, mode: Mode) -> Resource:
-    sweep = Sweep(Pass.REDUCE, mode)
+def _parts(scope: Scope, value: Expr, over: SizeRule, sweep: Sweep) -> Resource:
     return _sweep(scope, f"{scope.node} parts", value, over, FixedSize((PARTS,)), sweep)
 
 
@@ -62,13 +61,14 @@ def reduced(
     scope: Scope, value: Expr, over: SizeRule, mode: Mode, adjust: Callable[[Expr], Expr]
 ) -> Expr:
     """All the values combined. `adjust` changes each group's part before the last step."""
-    parts = adjust(_own(scope, _parts(scope, value, over, mode)))
+    sweep = Sweep(Pass.REDUCE, mode)
+    parts = adjust(_own(scope, _parts(scope, value, over, sweep)))
     sizes = FixedSize((PARTS,)), FixedSize((1,))
-    return _first(scope, _sweep(scope, scope.node, parts, *sizes, Sweep(Pass.REDUCE, mode)))
+    return _first(scope, _sweep(scope, scope.node, parts, *sizes, sweep))
 
 
 def scanned(scope: Scope, value: Expr, over: SizeRule, is_exclusive: bool) -> Expr:
-    totals = _first(scope, _parts(scope, value, over, Mode.ADD))
+    totals = _first(scope, _parts(scope, value, over, Sweep(Pass.REDUCE, is_in_order=True)))
     sweep = Sweep(Pass.SCAN, Mode.ADD, totals, is_exclusive)
     return _own(scope, _sweep(scope, scope.node, value, over, over, sweep))
 

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import kernelgraph as kg
+from filtered import PADDING
 from kernelgraph.app.compilation import Compilation
 from kernelgraph.graphs.compiler.glsl import emit
 from kernelgraph.graphs.compiler.options import Options, Placement
@@ -18,7 +19,7 @@ from kernelgraph.graphs.compiler.shapes import candidates
 from kernelgraph.graphs.compiler.stages import Survey
 from kernelgraph.graphs.model.fileformat import read_graph
 from kernelgraph.graphs.runtime.headless import device_thread
-from kernelgraph.graphs.runtime.job import Job, start_runner
+from placed import START, forcing, run, shifted, stencil, stencil_in_numpy, tile_count
 from support import (
     SCIPY_EDGES,
     buffer,
@@ -40,51 +41,10 @@ from support import (
     write_buffer,
 )
 
-PADS = {"clamp": "edge", "wrap": "wrap", "mirror": "symmetric", "zero": "constant"}
-START = {"photo": texture(), "here": node("position")}
-
 
 @pytest.fixture
 def build(tmp_path):
     return lambda nodes, **top: Compilation(read_graph(save(tmp_path / "g.graph", nodes, **top)))
-
-
-def run(compilation, shader, data, backend="gl", steps=1, name="result"):
-    binding = compilation.bind(data).with_shader(shader)
-    with Job(binding, start_runner(binding, backend), None) as job:
-        job.step(steps)
-        return job.read(name)
-
-
-def forcing(compilation, choose):
-    return build_shader(compilation.checked, Options(forced=choose))
-
-
-def tile_count(shader):
-    return sum(len(kernel.sharing.tiles) for kernel in shader.plan.kernels if kernel.sharing)
-
-
-def shifted(image, x, y, edge):
-    reach = max(abs(x), abs(y))
-    padded = np.pad(image, [(reach, reach), (reach, reach), (0, 0)], PADS[edge])
-    return padded[reach + y :, reach + x :][: len(image), : image.shape[1]]
-
-
-def stencil(name, source, offsets, edge):
-    """The mean of some neighbours and, to be no linear filter, the square of the pixel itself."""
-    nodes = {}
-    for number, offset in enumerate(offsets):
-        nodes[f"{name}_at{number}"] = node("add", a="here.pixel", b=list(offset))
-        nodes[f"{name}_{number}"] = node(
-            "sample", {"edge": edge}, value=source, pixel=f"{name}_at{number}"
-        )
-    taps = {f"t{number}": f"{name}_{number}" for number in range(len(offsets))}
-    text = f"({' + '.join(taps)} + own * own) / {len(taps) + 1}"
-    return nodes | {name: expression(text, own=source, **taps)}
-
-
-def stencil_in_numpy(image, offsets, edge):
-    return (sum(shifted(image, *each, edge) for each in offsets) + image**2) / (len(offsets) + 1)
 
 
 def blurs(count, sigma=2):
@@ -95,7 +55,7 @@ def blurs(count, sigma=2):
     return {"photo": texture(), **nodes, "result": write(f"blur{count - 1}")}
 
 
-EDGE = st.sampled_from(list(PADS))
+EDGE = st.sampled_from(list(PADDING))
 OFFSETS = st.lists(st.tuples(st.integers(-3, 3), st.integers(-3, 3)), min_size=1, max_size=3)
 LAYER = st.one_of(
     st.tuples(st.just("stencil"), OFFSETS, EDGE),
@@ -136,8 +96,8 @@ def test_every_placement_gives_the_same_picture(build, layers, height, width, ch
         np.testing.assert_allclose(result.reshape(expected.shape), expected, atol=3e-6)
 
 
-@pytest.mark.parametrize("inner", PADS)
-@pytest.mark.parametrize("outer", PADS)
+@pytest.mark.parametrize("inner", PADDING)
+@pytest.mark.parametrize("outer", PADDING)
 def test_tiles_of_tiles_keep_each_edge_rule(build, inner, outer):
     near, far = [(-2, 1), (0, -3)], [(3, 0), (1, 2)]
     nodes = START | {"first": node("sqrt", value="photo")}
@@ -305,7 +265,7 @@ def test_a_blur_serves_a_write_of_another_size_or_group(edge, backend):
     }
     outputs = compiled(nodes).run({"photo": (photo := noise(20, 30, 4))}, backend=backend)
     expected = gaussian_in_scipy(photo, 2, edge)
-    larger = np.pad(expected, [(0, 70), (0, 40), (0, 0)], PADS[edge])
+    larger = np.pad(expected, [(0, 70), (0, 40), (0, 0)], PADDING[edge])
     np.testing.assert_allclose(outputs["larger"], larger, atol=2e-6)
     np.testing.assert_allclose(outputs["grouped"], expected, atol=2e-6)
 

@@ -67,6 +67,11 @@ CASES = {
     "wrapping tiles": (filtering(("laplacian", "clamp", {}), blur("wrap")), PHOTO),
     "tiles around a tiny image": (filtering(blur("wrap")), {"photo": noise(1, 2, 4)}),
     "runs": (filtering(blur("mirror", 30)), PHOTO),
+    "a tile of an input": (
+        {"photo": texture(), "smooth": node("bilateral", value="photo", spatial_sigma=1)}
+        | {"result": write("smooth")},
+        PHOTO,
+    ),
     "product": (TABLES | {"result": write("c", "r32f")}, {"a": noise(67, 37), "b": noise(37, 9)}),
     "image total": (TOTAL, PHOTO),
     "bins": (along_values(node("histogram", value="values")), VALUES),
@@ -123,7 +128,7 @@ def test_the_check_misses_no_barrier(bound, case):
         ("bins[at] = uint(0);", "if (at != 9) bins[at] = uint(0);", "nothing has set"),
         ("atomicAdd(bins[", "atomicAdd(bins[1 + ", "index outside bins"),
         ("end - 1);", "end);", "index outside values"),
-        ("int chunk =", "if (me == 9) return;\nint chunk =", "only some threads"),
+        ("int end =", "if (me == 9) return;\nint end =", "only some threads"),
         ("atomicAdd(tested_buffer[at], bins[at])", "tested_buffer[at] = 1u", "race on tested"),
     ],
 )

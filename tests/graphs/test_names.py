@@ -24,6 +24,7 @@ from support import (
 
 AWKWARD = [
     *("float", "main", "gl_x", "2x", "a b", "a_b", "亮度", "对比度", "a__b", "_", "a_b_2", "Größe"),
+    *("char", "register"),
     *("gl", "GL_ES", "__LINE__", "pixel", "size", "row", "KERNEL", "Parameters", "kg_power", "é"),
     *("texelFetch", "imageStore", "vec4", "sampler2D", "half3", "result_image", "x" * 2000, "🙂"),
     *("a\n#error no", "ends\\", "*/ /*", 'quo"te', "\n#define KERNEL 0\n", "a=b", "$T", "{}", " "),

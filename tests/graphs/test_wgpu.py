@@ -19,6 +19,7 @@ from support import (
     buffer,
     command,
     compiled,
+    expression,
     filtering_tolerance,
     loop,
     loop_end,
@@ -178,3 +179,10 @@ def test_a_fault_has_the_column_and_the_spelling_of_the_users_own_text():
         coded("vec4 f(vec4 c) {\n  return c *  result;\n}").run(
             {"photo": noise(2, 2, 4)}, backend="wgpu"
         )
+
+
+def test_nan_differs_from_everything():
+    nodes = {"x": buffer("vec2"), "y": expression("ivec2(x != x.yx)", x="x")}
+    given = {"x": np.float32([[np.nan, 1], [1, 1], [1, 2], [np.nan, np.nan]])}
+    result = compiled(nodes | {"result": write_buffer("y")}).run(given, backend="wgpu")["result"]
+    assert result.tolist() == [[1, 1], [0, 0], [1, 1], [1, 1]]

@@ -1,5 +1,7 @@
 """Assignments in a kernel do what they do in a Python loop over the elements."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -131,3 +133,15 @@ def test_a_result_keeps_its_precision_when_it_is_also_stored_in_bytes(traced):
         return bright
 
     assert (traced(show)(np.ones((2, 2), np.float32), np.zeros((2, 2), np.uint8)) == 4).all()
+
+
+def test_an_atomics_index_holds_no_choice():
+    """NVIDIA's compiler fails on one."""
+
+    def count(bins, counts):
+        counts[kg.select(bins > 1, bins, 0)] += 1
+        counts[2] += 1
+
+    source = kg.compile(kg.kernel(count).trace(BINS, DATA)).source
+    indices = re.findall(r"atomicAdd\(\w+\[(.*)\],", source)
+    assert len(indices) == 2 and "?" not in "".join(indices)

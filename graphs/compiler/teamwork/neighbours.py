@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from kernelgraph.graphs.compiler.declarations import Line
 from kernelgraph.graphs.compiler.functions import called, define
 from kernelgraph.graphs.compiler.names import Names
-from kernelgraph.graphs.compiler.sharing import Sharing
+from kernelgraph.graphs.compiler.sharing import SHORT_RUN, Sharing
 from kernelgraph.graphs.compiler.statements import Globals
 from kernelgraph.graphs.compiler.teamwork.text import (
     SYNC,
@@ -23,8 +23,6 @@ from kernelgraph.graphs.compiler.tiles import Tile
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.flow import Fold, index_of
 from kernelgraph.graphs.ir.motion import Slide
-
-_TILE_RUN = 8
 
 
 def _along(axis: int, steps: object) -> str:
@@ -94,7 +92,7 @@ class Neighbours:
         first, spot, item = self._first, self._spot, self._item
         array, corner, function = self._tiles[tile.wire]
         names, covered = Names(self._shared.names), self._kernel.tile
-        axis, run = (tile.slides[0].axis, _TILE_RUN) if tile.slides else (1, 1)
+        axis, run = (tile.slides[0].axis, SHORT_RUN) if tile.slides else (1, 1)
         sides = tile.sides(covered)
         across, down = (-(-side // run) if at == axis else side for at, side in enumerate(sides))
         # Threads side by side take runs side by side, which lie in different banks.
@@ -213,7 +211,7 @@ class Neighbours:
             ),
             computed(shared, names, [(f"int {count} = ", fold.count)]),
             f"int {index} = 0;",
-            rounds if run > _TILE_RUN else [],
+            rounds if run > SHORT_RUN else [],
             braces(
                 f"for (; {index} < {count}; ++{index})",
                 each("row", run - 1, *(f"{w}[row] = {w}[row + 1];" for w in windows.values())),

@@ -78,7 +78,8 @@ def product_kernel(shared: Globals, product: Product) -> list[Line]:
         slot = f"{block}[{factor.term} * {factor.pitch} + {factor.vector}]"
         guard = f"if ({item} < {count}) " * (count % (across * down) > 0)
         keeping += each(column, turns, own, f"{guard}{slot} = {held}[{column}];")
-    lefts = f"{blocks[0]}[{term} * {left.pitch} + {me}.y * {rows // 4} + row / 4][row % 4]"
+    own_left = f"{blocks[0]}[{term} * {left.pitch} + {me}.y * {rows // 4} + row]"
+    lefts = shared.names.take("lefts")
     multiplying = lines(
         "// An array with an entry for each term makes the driver unroll the loop.",
         f"{kind} {factors}[{depth}];",
@@ -86,7 +87,9 @@ def product_kernel(shared: Globals, product: Product) -> list[Line]:
             term,
             depth,
             f"{factors}[{term}] = {blocks[1]}[{term} * {right.pitch} + {me}.x];",
-            each("row", rows, f"{sums}[row] += {lefts} * {factors}[{term}];"),
+            f"{kind} {lefts}[{rows // 4}];",
+            each("row", rows // 4, f"{lefts}[row] = {own_left};"),
+            each("row", rows, f"{sums}[row] += {lefts}[row / 4][row % 4] * {factors}[{term}];"),
         ),
     )
     main = braces(

@@ -15,14 +15,14 @@ from kernelgraph.graphs.ir.program import DIGITS
 def count_kernel(sweeper: Sweeper) -> list[Line]:
     (store,), spell, lanes = sweeper.kernel.stores, sweeper.spell, DIGIT_LANES
     sweeper.name("bins")
-    fetching, (digit,) = sweeper.fetch(store.values)
+    _, fetching, (digit,) = sweeper.fetch(store.values)
     adding = f"if ({sweeper.inside}) atomicAdd($bins[int({digit}) * {lanes} + $me % {lanes}], 1u);"
     main = sweeper.main(
         sweeper.text(
             f"for (int $at = $me; $at < {DIGITS * lanes}; $at += $threads) $bins[$at] = 0u;"
         ),
         lines(SYNC),
-        sweeper.over_tiles(fetching, sweeper.each_row(spell(adding))),
+        sweeper.along_stretch(fetching, sweeper.each_row(spell(adding))),
         lines(SYNC),
         braces(
             spell(f"if ($me < {DIGITS})"),
@@ -41,12 +41,12 @@ if ($me < 16) $free[$me] = $counts[$me] = 0u;
 $sync
 uint $total = 0u, $earlier = 0u;
 int $listed = int(gl_NumWorkGroups.x) * 16;
-for (int start = $me; start < $listed; start += 8 * $threads) {
+for (int $at = $me; $at < $listed; $at += 8 * $threads) {
     uint $parts[8];
     for (int row = 0; row < 8; ++row) $parts[row] = $part;
     for (int row = 0; row < 8; ++row) {
-        $total += start + row * $threads < $listed ? $parts[row] : 0u;
-        $earlier += start + row * $threads < $group * 16 ? $parts[row] : 0u;
+        $total += $at + row * $threads < $listed ? $parts[row] : 0u;
+        $earlier += $at + row * $threads < $group * 16 ? $parts[row] : 0u;
     }
 }
 atomicAdd($counts[$me % 16], $total);
@@ -110,13 +110,13 @@ def partition_kernel(sweeper: Sweeper) -> list[Line]:
     sweeper.words["pitch"] = str(sweeper.threads + TALLY_GAP)
     first, inside = stores[0], sweeper.inside
     assert first.sweep is not None and first.at is not None
-    classifying, (digit,) = sweeper.fetch([first.at])
+    before, classifying, (digit,) = sweeper.fetch_ahead([first.at])
     source = spell("start + int($sorted[row] & 0xffffu)")
-    fetching, values = sweeper.fetch([store.values[0] for store in stores], source)
-    part = sweeper.totals(first.sweep, "min(start + row * $threads, $listed - 1)")
+    _, fetching, values = sweeper.fetch([store.values[0] for store in stores], source)
+    part = sweeper.totals(first.sweep, "min($at + row * $threads, $listed - 1)")
     main = sweeper.main(
         text(_PARTITION_START, part=part),
-        sweeper.over_tiles(
+        sweeper.along_stretch(
             classifying,
             # What lies past the end sorts last, and is not written.
             sweeper.each_row(spell(f"$staged[$across] = {inside} ? {digit} : 15u;")),
@@ -126,6 +126,7 @@ def partition_kernel(sweeper: Sweeper) -> list[Line]:
                 spell("int slot = int($counts[$sorted[row] >> 16]) + row * $threads + $me;"),
                 braces(f"if ({inside})", *map(sweeper.put, stores, ["slot"] * len(stores), values)),
             ),
+            before=before,
         ),
     )
     declared = text(_PARTITION_SHARED, padded_tile=sweeper.threads * sweeper.rows * 33 // 32)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from string import Template
+from typing import NamedTuple
 
 from kernelgraph.graphs.compiler.declarations import Line, lines_of
 from kernelgraph.graphs.compiler.names import Names
@@ -58,6 +59,14 @@ _WORDS = (
 )
 
 
+class Fetched(NamedTuple):
+    # What goes before the loop over tiles, and what into it.
+    before: list[Line]
+    lines: list[Line]
+    # Each value, for a `row`.
+    texts: list[str]
+
+
 class Sweeper:
     def __init__(self, shared: Globals) -> None:
         self.shared, self.kernel = shared, shared.declared.kernel
@@ -87,36 +96,38 @@ class Sweeper:
         return braces("void main()", size_line(self.shared, self.names), ids, *parts)
 
     def over_tiles(self, *parts: Iterable[Line]) -> list[Line]:
-        """Along a buffer, a group has one stretch, which is the same in every pass."""
-        rank = self.kernel.size.rank
-        if rank == 2:
-            tile = "ivec2({}, {})".format(*self.kernel.tile)
-            loop = "for (int $turn = $group; $turn < $tiles.x * $tiles.y; $turn += $groups)"
-            return lines(
-                self.spell("ivec2 $tiles = (size + $shape - 1) / $shape;", shape=tile),
-                braces(
-                    self.spell(loop, groups="int(gl_NumWorkGroups.x)"),
-                    self.spell(
-                        "ivec2 $corner = ivec2($turn % $tiles.x, $turn / $tiles.x) * $shape;",
-                        shape=tile,
-                    ),
-                    *parts,
-                ),
-            )
-        count = "size" if rank == 1 else "size.x * size.y * size.z"
+        """The groups take turns at the tiles, which memory serves fastest."""
+        groups = "int(gl_NumWorkGroups.x)"
+        if self.kernel.size.rank != 2:
+            loop = f"for (int start = $group * $tile; start < $end; start += {groups} * $tile)"
+            end = self.spell(f"int $end = {self._count};")
+            return lines(end, braces(self.spell(loop), *parts))
+        tile = "ivec2({}, {})".format(*self.kernel.tile)
+        loop = f"for (int $turn = $group; $turn < $tiles.x * $tiles.y; $turn += {groups})"
+        corner = f"ivec2 $corner = ivec2($turn % $tiles.x, $turn / $tiles.x) * {tile};"
+        return lines(
+            self.spell(f"ivec2 $tiles = (size + {tile} - 1) / {tile};"),
+            braces(self.spell(loop), self.spell(corner), *parts),
+        )
+
+    def along_stretch(self, *parts: Iterable[Line], before: Iterable[Line] = ()) -> list[Line]:
+        """A group has one stretch of the elements, which is the same in every pass."""
+        groups = "int(gl_NumWorkGroups.x)"
         return lines(
             self.text(
                 "int $chunk = (($count + $grain - 1) / $grain + $groups - 1) / $groups * $grain;\n"
-                "int $end = min(($group + 1) * $chunk, $count);",
-                count=count,
+                "int start = $group * $chunk, $end = min(start + $chunk, $count);",
+                count=self._count,
                 grain=GRAIN,
-                groups="int(gl_NumWorkGroups.x)",
+                groups=groups,
             ),
-            braces(
-                self.spell("for (int start = $group * $chunk; start < $end; start += $tile)"),
-                *parts,
-            ),
+            before,
+            braces(self.spell("for (; start < $end; start += $tile)"), *parts),
         )
+
+    @property
+    def _count(self) -> str:
+        return "size" if self.kernel.size.rank == 1 else "size.x * size.y * size.z"
 
     @property
     def inside(self) -> str:
@@ -132,32 +143,62 @@ class Sweeper:
             return self.spell(f"$corner + ivec2(gl_LocalInvocationID.xy) + ivec2(0, row * {down})")
         return self.spell("start + row * $threads + $me")
 
-    def fetch(self, values: Sequence[Expr], index: str = "") -> tuple[list[Line], list[str]]:
-        """Computes all rows first, as a driver will not move a load past a store."""
-        rank, distinct = self.kernel.size.rank, list(dict.fromkeys(values))
-        place = [f"ivec2 pixel = min({self._wanted}, size - 1);"]
-        if rank != 2:
-            place = [self.spell(f"int index = min({index or self._wanted}, $end - 1);")]
-        if rank == 3:
-            voxel = "index % size.x, index / size.x % size.y, index / (size.x * size.y)"
-            place.append(f"ivec3 {PLACES[3]} = ivec3({voxel});")
-        # A driver makes a branch of each `?:`, and then waits for one row's load after another.
-        steps = block_of(distinct).steps
+    def fetch(self, values: Sequence[Expr], index: str = "") -> Fetched:
+        """Loads all rows, and then computes them.
+
+        A driver moves no load past a store or a `?:`, so it would wait for one row after another.
+        """
+        declaring, loading, loaded = self._loading(values, index)
+        computing, texts = self._computing(values, loaded, index)
+        return Fetched([], [*declaring, *loading, *computing], texts)
+
+    def fetch_ahead(self, values: Sequence[Expr]) -> Fetched:
+        """The same, where the next tile loads while the group waits at this one's barriers."""
+        declaring, loading, loaded = self._loading(values, "")
+        if not loaded:
+            return self.fetch(values)
+        computing, texts = self._computing(values, loaded, "", must_copy=True)
+        following = self.spell(f"$tile + {self._wanted}")
+        again = self._rows(loaded, {}, following)
+        return Fetched(
+            lines(declaring, braces(self.spell("if (start < $end)"), loading)),
+            lines(computing, braces(self.spell("if (start + $tile < $end)"), again)),
+            texts,
+        )
+
+    def _loading(
+        self, values: Sequence[Expr], index: str
+    ) -> tuple[list[Line], list[Line], dict[Expr, str]]:
+        steps = block_of(values).steps
         loads = [expr for expr in steps if expr.op is Form.LOAD and expr.args[0].op is Form.PLACE]
-        found, given = list[Line](), dict[Expr, str]()
-        for wanted, word in ((loads, "loaded"), (distinct, "computed")):
-            arrays = {each: self.names.take(word) for each in wanted if each not in given}
-            assigned = [(f"{array}[row] = ", value) for value, array in arrays.items()]
-            if arrays:
-                rest = block_of(list(arrays), known=frozenset(given)).steps
-                is_placed = any(expr.op is Form.PLACE for expr in rest)
-                work = computed(self.shared, Names(self.names), assigned, given)
-                found += lines(
-                    *(f"{value.type} {array}[{self.rows}];" for value, array in arrays.items()),
-                    self.each_row(*place * is_placed, work),
-                )
-            given |= {value: f"{array}[row]" for value, array in arrays.items()}
-        return found, [given[value] for value in values]
+        declaring, arrays = self._arrays(loads, "loaded")
+        return declaring, self._rows(arrays, {}, index), arrays
+
+    def _computing(
+        self, values: Sequence[Expr], loaded: dict[Expr, str], index: str, must_copy: bool = False
+    ) -> tuple[list[Line], list[str]]:
+        wanted = (value for value in values if must_copy or value not in loaded)
+        declaring, arrays = self._arrays(wanted, "computed")
+        texts = [(loaded | arrays)[value] for value in values]
+        return [*declaring, *self._rows(arrays, loaded, index)], texts
+
+    def _arrays(self, values: Iterable[Expr], name: str) -> tuple[list[Line], dict[Expr, str]]:
+        """Their declarations, and the text of each for a `row`."""
+        arrays = {value: self.names.take(name) for value in dict.fromkeys(values)}
+        declaring = lines(*(f"{e.type} {array}[{self.rows}];" for e, array in arrays.items()))
+        return declaring, {value: f"{array}[row]" for value, array in arrays.items()}
+
+    def _rows(self, targets: dict[Expr, str], given: dict[Expr, str], index: str) -> list[Line]:
+        rank, place = self.kernel.size.rank, f"ivec2 pixel = min({self._wanted}, size - 1);"
+        if rank != 2:
+            place = self.spell(f"int index = min({index or self._wanted}, $end - 1);")
+        voxel = "index % size.x, index / size.x % size.y, index / (size.x * size.y)"
+        places = [place, *[f"ivec3 {PLACES[3]} = ivec3({voxel});"] * (rank == 3)]
+        steps = block_of(list(targets), known=frozenset(given)).steps
+        places *= any(expr.op is Form.PLACE for expr in steps)
+        assigned = [(f"{text} = ", value) for value, text in targets.items()]
+        work = computed(self.shared, Names(self.names), assigned, given)
+        return self.each_row(*places, work) if targets else []
 
     def each_row(self, *parts: str | Iterable[Line]) -> list[Line]:
         return each("row", self.rows, *parts)

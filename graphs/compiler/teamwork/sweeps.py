@@ -28,7 +28,7 @@ def _joined(mode: Mode, one: str, other: str) -> str:
 
 def reduce_kernel(sweeper: Sweeper) -> list[Line]:
     stores, spell = sweeper.kernel.stores, sweeper.spell
-    fetching, texts = sweeper.fetch([store.values[0] for store in stores])
+    _, fetching, texts = sweeper.fetch([store.values[0] for store in stores])
     arrays, starts, adding, sharing, raking, ending, results, blanks = ([] for _ in range(8))
     for store, text in zip(stores, texts, strict=True):
         assert store.sweep is not None
@@ -45,11 +45,13 @@ def reduce_kernel(sweeper: Sweeper) -> list[Line]:
         ending.append(f"{own} = {_joined(mode, own, far)};")
         results.append(sweeper.put(store, "$group", own))
         blanks.append(sweeper.put(store, "$at", neutral))
+    is_in_order = any(store.sweep and store.sweep.is_in_order for store in stores)
+    over = sweeper.along_stretch if is_in_order else sweeper.over_tiles
     groups, parts = "int(gl_NumWorkGroups.x)", _length(stores[0])
     unused = f"for (int $at = {groups} + $me; $group == 0 && $at < {parts}; $at += $threads)"
     main = sweeper.main(
         lines(*starts),
-        sweeper.over_tiles(fetching, sweeper.each_row(braces(f"if ({sweeper.inside})", *adding))),
+        over(fetching, sweeper.each_row(braces(f"if ({sweeper.inside})", *adding))),
         lines(*sharing),
         lines(SYNC),
         braces(
@@ -71,7 +73,7 @@ def reduce_kernel(sweeper: Sweeper) -> list[Line]:
 def bins_kernel(sweeper: Sweeper) -> list[Line]:
     (store,), spell = sweeper.kernel.stores, sweeper.spell
     sweeper.name("bins")
-    fetching, (value, at, condition) = sweeper.fetch(store.operands)
+    _, fetching, (value, at, condition) = sweeper.fetch(store.operands)
     kind, target = store.values[0].type, sweeper.shared.declared.names[store.target]
     every = spell(f"for (int $at = $me; $at < {_length(store)}; $at += $threads)")
     adding = spell(f"if ({sweeper.inside} && {condition}) atomicAdd($bins[{at}], {value});")
@@ -106,7 +108,7 @@ def scan_kernel(sweeper: Sweeper) -> list[Line]:
     assert store.sweep is not None
     sweeper.name("staged", "following")
     kind, tile = store.values[0].type, sweeper.threads * sweeper.rows
-    fetching, (value,) = sweeper.fetch(store.values)
+    before, fetching, (value,) = sweeper.fetch_ahead(store.values)
     mine, inside = spell("$staged[$across]"), sweeper.inside
     kept = spell("$running" if store.sweep.is_exclusive else "$following")
     main = sweeper.main(
@@ -119,13 +121,14 @@ def scan_kernel(sweeper: Sweeper) -> list[Line]:
             earlier=sweeper.names.take("earlier"),
             part=sweeper.totals(store.sweep, "$at"),
         ),
-        sweeper.over_tiles(
+        sweeper.along_stretch(
             fetching,
             sweeper.each_row(f"{mine} = {inside} ? {value} : {kind}(0);"),
             sweeper.text(_SCAN_TILE, T=kind, kept=kept),
             sweeper.each_row(
                 f"if ({inside}) {sweeper.put(store, 'start + row * $threads + $me', mine)}"
             ),
+            before=before,
         ),
     )
     staged = spell(f"shared {kind} $staged[{tile + tile // 32}];")
