@@ -143,7 +143,7 @@ def test_the_panel_says_how_each_kernel_works(editor):
     editor.open("example:unsharp")
     ((name, reason, method, group, size),) = rows(editor)
     assert (name, reason, size) == ("result", "it is the whole graph", "as 'photo'")
-    assert group == "32\u00d78, 4 a thread"
+    assert group == "16\u00d78, 4 a thread"
     assert method.startswith("a tile of 'blur rows'; runs of 4 pixels down a column")
     assert method.endswith("KiB shared")
     set_sigma(editor, "8")
@@ -154,7 +154,7 @@ def test_the_panel_says_how_each_kernel_works(editor):
     square = node("resize", {"size": [64, 64]}, value="x")
     product = {"square": square, "product": node("matmul", a="square", b="square")}
     *_, method, group, size = rows(editor.open(pixels | product | {"c": write("product")}))[-1]
-    assert method.startswith("a matrix product") and group == "16\u00d716, 16 a thread"
+    assert method.startswith("a matrix product") and group == "16\u00d78, 32 a thread"
     assert size == "width 64, height 64"
 
 
