@@ -65,10 +65,15 @@ def shift_right(a: Integer = default(0), b: Count = default(1)) -> Expr:
     return a >> (b & 31).cast(a.type.scalar)
 
 
+def _signed(value: Expr) -> Expr:
+    """NVIDIA takes what it has counted in a uint for a uint, and so -1 for 4 billion."""
+    return value.cast(Scalar.INT)
+
+
 @node("Bits", "bitcount", "popcount")
 def bit_count(value: Integer = default(0)) -> Expr:
     """How many bits are set."""
-    return apply(ops.BIT_COUNT, value)
+    return apply(ops.BIT_COUNT, _signed(value))
 
 
 @node("Bits", "bitfieldreverse")
@@ -80,13 +85,15 @@ def bit_reverse(value: Integer = default(0)) -> Expr:
 @node("Bits", "findlsb", "lowest bit")
 def find_lsb(value: Integer = default(0)) -> Expr:
     """The position of the lowest set bit, or -1."""
-    return apply(ops.LOWEST_BIT, value)
+    return apply(ops.LOWEST_BIT, _signed(value))
 
 
 @node("Bits", "findmsb", "highest bit")
 def find_msb(value: Integer = default(0)) -> Expr:
     """The position of the highest bit that differs from the sign, or -1."""
-    return apply(ops.HIGHEST_BIT, value)
+    signed = _signed(value)
+    position = apply(ops.HIGHEST_BIT, signed)
+    return position if signed is value else select(signed < 0, 31, position)
 
 
 def _field(value: Expr, offset: Expr, bits: Expr) -> tuple[Expr, Expr]:

@@ -103,9 +103,12 @@ def _margins(device, binding, steps):
     One bit of rounding can grow without bound in later dispatches. So that is known only where
     all that an output reads has come out on the GPU just as on NumPy.
     """
-    program, drifted, latest = binding.shader.plan.program, set(), {}
+    program, drifted, spoiled, latest = binding.shader.plan.program, set(), set(), {}
 
     def on_compared(kernel, comparisons):
+        # A scatter starts from what its target holds.
+        scatters = (each for each in kernel.stores if each.mode not in (Mode.OWN, Mode.SWEPT))
+        spoiled.update(drifted & {each.target for each in scatters})
         for each in comparisons:
             store = each.store
             latest[store.target, each.leaf] = each.doubt
@@ -128,7 +131,6 @@ def _margins(device, binding, steps):
         feeds.add((store.target, store.target.updates))
         for root in store.roots:
             feeds |= {(each, store.target) for each in root.reach.sources | root.reach.measured}
-    spoiled = set()
     while fresh := {to for of, to in feeds if of in drifted or of in spoiled} - spoiled:
         spoiled |= fresh
     return {

@@ -22,7 +22,7 @@ from kernelgraph.graphs.runtime.sequence import Sequencer
 from kernelgraph.graphs.verifying.expectations import Comparison
 from kernelgraph.graphs.verifying.lockstep import Lockstep
 from kernelgraph.graphs.watching.tallies import place_of
-from kernelgraph.graphs.watching.wires import Spot, WireRecord, WireWatch, focused, spot_of
+from kernelgraph.graphs.watching.wires import Spot, WireRecord, WireWatch, focused, row_of, spot_of
 
 # Gives a runner at its first step, or on the state that an editor has reached.
 StartWitnessed: TypeAlias = Callable[[Binding, Witness], AbstractContextManager[DeviceRunner]]
@@ -222,7 +222,7 @@ class _Tracer:
                 assert isinstance(record, WireRecord)
                 parts = [each for each in comparisons if each.store.target is resource]
                 stored = {loop.node: lockstep.values[loop.key].item() for loop in kernel.within}
-                for each in self._wrong(record, parts, binding, iterations | stored):
+                for each in self._wrong(record, parts, binding, spot, iterations | stored):
                     found.setdefault(each.node, each)
 
         def is_recording(kernel: Kernel) -> bool:
@@ -242,13 +242,14 @@ class _Tracer:
         record: WireRecord,
         parts: list[Comparison],
         binding: Binding,
+        near: Spot,
         iterations: dict[str, int],
     ) -> Iterator[Disagreement]:
         for wire, kind, numbers, is_used in record.wires:
             for leaf, number in zip(leaves(kind), numbers, strict=True):
                 part, counts = parts[number], parts[is_used].reference[:, 0]
                 if len(rows := np.flatnonzero(part.is_wrong & counts)):
-                    row = rows[np.abs(rows - _WINDOW // 2).argmin()]
+                    row = rows[np.abs(rows - row_of(binding, record, near)).argmin()]
                     spot = spot_of(binding, record, int(row))
                     seen = {loop: iterations.get(loop, 0) for loop in record.loops}
                     what = f"its output {quoted('.'.join([wire.port or '', *leaf.path]))}"

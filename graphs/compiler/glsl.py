@@ -13,6 +13,7 @@ from kernelgraph.graphs.compiler.declarations import (
     lines_of,
 )
 from kernelgraph.graphs.compiler.entry import main_function
+from kernelgraph.graphs.compiler.fast_math import fast_math_lines
 from kernelgraph.graphs.compiler.functions import function
 from kernelgraph.graphs.compiler.header import header
 from kernelgraph.graphs.compiler.names import Names, is_legal
@@ -136,4 +137,5 @@ def _kernel(
         for source, users in shared.helpers.items()
         for line in (*lines_of(source, users), _BLANK)
     ]
-    return [*shared.declared.lines, _BLANK, *helpers, *own, *functions, *main]
+    opening = [*fast_math_lines(kernel), *shared.declared.lines, _BLANK]
+    return [*opening, *helpers, *own, *functions, *main]

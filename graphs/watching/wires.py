@@ -83,16 +83,27 @@ def focused(binding: Binding, spots: Iterable[Spot], iterations: Mapping[str, in
     values: dict[UniformKey, Array] = {
         (node, "probed iteration"): _INT.array((index,)) for node, index in iterations.items()
     }
-    by_rank = {len(spot.place): spot for spot in spots}
+    spots = list(spots)
     for record in binding.shader.plan.program.records:
         assert isinstance(record, WireRecord)
-        size, number = threads_writing(binding, record.resource), 0
-        if spot := by_rank.get(len(size)):
-            for at, side in reversed(list(zip(spot.place_in(size), size, strict=True))):
-                number = number * side + at
+        number = _number_at(spots, threads_writing(binding, record.resource))
         (window,) = binding.footprints[record.resource].size
         values[record.first] = _INT.array((max(number - window // 2, 0),))
     return replace(binding, values={**binding.values, **values})
+
+
+def _number_at(spots: Iterable[Spot], size: Size) -> int:
+    number = 0
+    if spot := {len(spot.place): spot for spot in spots}.get(len(size)):
+        for at, side in reversed(list(zip(spot.place_in(size), size, strict=True))):
+            number = number * side + at
+    return number
+
+
+def row_of(binding: Binding, record: WireRecord, spot: Spot) -> int:
+    """The row of a record that holds a spot, in a binding that is focused on it."""
+    first = int(binding.values[record.first].item())
+    return _number_at([spot], threads_writing(binding, record.resource)) - first
 
 
 def spot_of(binding: Binding, record: WireRecord, row: int) -> Spot:

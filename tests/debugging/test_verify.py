@@ -204,3 +204,13 @@ def test_the_command(tmp_path, cli):
     with planted(ops.SIN, BuiltIn("cos")):
         status, _, errors = cli(*line)
     assert status == 1 and "node 'wave'" in errors and "pixel (" in errors and "NumPy (" in errors
+
+
+@pytest.mark.parametrize("height", [19, 600])
+@pytest.mark.parametrize("first_row", [0, 17])
+def test_it_names_the_first_place_that_is_wrong(height, first_row, check):
+    photo = np.ones((height, 37, 4), np.float32)
+    photo[:first_row] = 0
+    with wrong_sqrt("x > 1.0"):
+        found = check(CHAIN | {"result": write("less")}, photo=photo).disagreement
+    assert (found.node, found.where.spot.place) == ("root", (0, first_row))

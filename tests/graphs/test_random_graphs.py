@@ -13,10 +13,11 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, note, seed, settings
 
 from agreement import hold_equal
-from kernelgraph.graphs.model.fileformat import format_graph
+from kernelgraph.graphs.model.fileformat import format_graph, read_graph
 from kernelgraph.nodes import LIBRARY
-from random_graphs import build, cases, used_types
+from random_graphs import Case, build, cases, used_types
 from random_recipes import KINDS, RECIPES
+from support import buffer, node, noise, save, write_buffer
 
 MULTIPLIER = int(os.environ.get("KERNELGRAPH_FUZZ") or 1)
 # A long run goes in rounds, as no single test may take minutes.
@@ -55,6 +56,18 @@ def test_every_node_agrees_among_others(round_, device):
         assert kind in used_types(case.graph), f"{kind} needs a recipe in random_recipes.py"
         counts += checked(case, device, "numpy")
     require_substance(counts)
+
+
+def test_a_scatter_onto_rounded_values_is_no_disagreement(device, tmp_path):
+    nodes = {
+        "data": buffer(),
+        "wave": node("sin", value="data"),
+        "sums": node("scatter", {"mode": "add", "size": [200]}, base="wave", at=0, value="data"),
+        "result": write_buffer("sums"),
+    }
+    graph = read_graph(save(tmp_path / "g.graph", nodes))
+    case = Case(graph, {"data": noise(200) * 20}, steps=1, live=False, seed=0, plan=())
+    assert hold_equal(case, device, "numpy")["outputs"] == 1
 
 
 def checked(case, device, debugs_on):
