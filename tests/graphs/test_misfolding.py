@@ -86,3 +86,12 @@ def test_what_is_counted_in_a_uint_is_signed(function, expected, use, backend):
     assert program.run({"u": words}, backend=backend)["result"][0, 0].tolist() == expected
     (argument,) = re.findall(rf"{function}\((\w+)", program.source)
     assert argument == "ivec4" or f"ivec4 {argument} =" in program.source
+
+
+def test_what_folds_to_a_constant_or_saturates(backend):
+    """NVIDIA's compiler of 2012 gets both wrong."""
+    words = np.array([[[5, 1, 6, 7]]], np.uint32)
+    zeros = formula("vec4((u * 0u).xwzy.wxzy)", u=words).run({"u": words}, backend=backend)
+    assert zeros["result"].tolist() == [[[0, 0, 0, 0]]]
+    lowest = formula("min(max(step(-1, a), 0), -1)", a=A).run({"a": A}, backend=backend)
+    assert (lowest["result"] == -1).all()
