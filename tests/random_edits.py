@@ -25,6 +25,7 @@ class RandomUser:
         editor.canvas.zoom_by(1 / editor.canvas.zoom)
         gestures = [self.add, self.wire, self.wire, self.wire, self.move, self.insert, self.stroke]
         gestures += [self.scrub, self.type, self.choose, self.key, self.key, self.name, self.delete]
+        gestures.append(self.pick_wire)
         if len(editor.nodes) > MOST_NODES:
             gestures = [self.delete]
         self.random.choice(gestures if len(editor.nodes) > 3 else [self.add])()
@@ -93,6 +94,10 @@ class RandomUser:
         self.editor.drag(
             at - reach, at + reach, button=RIGHT, keys=self.random.choice([CTRL, SHIFT])
         )
+
+    def pick_wire(self):
+        self.editor.click(self._wire(), keys=SHIFT)
+        press(self.random.choice(["Del", "Ctrl+Del", "Ctrl+X", "Ctrl+D", "Esc"]))
 
     def scrub(self):
         at = self._field(SettingKind.VALUE)

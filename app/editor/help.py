@@ -33,7 +33,7 @@ GESTURES = {
         "Add a node that fits": "Drop a wire on empty canvas",
         "Insert a node": "Drop it on a wire",
         "Move or remove a wire": "Drag it off its input",
-        "Cut wires": "Ctrl+right drag",
+        "Cut wires": "Click them and press Del, or Ctrl+right drag",
         "Reroute": "Shift+right drag, or double-click the wire",
     },
     "Numbers": {

@@ -139,6 +139,8 @@ class Menus(QObject):
         for action in self.need_selection:
             action.setEnabled(canvas is not None and bool(canvas.document.selection))
         document = self._window.document
+        for name in ("Delete", "Cut Wires") if canvas and document.selection.wires else ():
+            self.actions[name].setEnabled(True)
         single = document.selection.single
         is_use = single is not None and document.graph.nodes[single].type == GROUP
         for name in ("Ungroup", "Enter Group"):

@@ -156,6 +156,46 @@ def test_a_stroke_cuts_the_wires_that_it_crosses(grayscale):
     assert grayscale.wires("grey") == {} and grayscale.wires("result") and grayscale.steps == 1
 
 
+def chosen_wires(editor):
+    return {end[:2] for end, wire in editor.canvas.model.wires.items() if wire.pen().width() > 2}
+
+
+def test_clicked_wires_are_deleted_in_one_step_and_come_back_selected(grayscale):
+    nodes, both = set(grayscale.nodes), {("grey", "w"), ("result", "value")}
+    grayscale.select("luma")
+    grayscale.click(grayscale.wire("grey", "w"))
+    grayscale.click(grayscale.wire("result", "value"), keys=SHIFT)
+    assert chosen_wires(grayscale) == both
+    press("Ctrl+D", "M", "Ctrl+G", "Del")
+    assert set(grayscale.nodes) == nodes and grayscale.steps == 1
+    assert sorted(grayscale.wires("grey")) == ["x", "y", "z"] and grayscale.wires("result") == {}
+    assert not grayscale.window.menus.actions["Delete"].isEnabled()
+    press("Ctrl+Z")
+    assert chosen_wires(grayscale) == both
+
+
+@pytest.mark.parametrize("how", ["escape", "empty canvas", "again with shift", "a node"])
+def test_a_wire_is_let_go(grayscale, how):
+    grayscale.click(middle := grayscale.wire("result", "value"))
+    assert chosen_wires(grayscale) == {("result", "value")}
+    if how == "escape":
+        press("Esc")
+    elif how == "again with shift":
+        grayscale.click(middle, keys=SHIFT)
+    else:
+        title = grayscale.canvas.model.nodes["luma"].scene_body().topLeft() + QPointF(70, 10)
+        grayscale.click(title if how == "a node" else EMPTY)
+    press("Del")
+    assert chosen_wires(grayscale) == set() and grayscale.wires("result") == {"value": "grey"}
+
+
+def test_a_wire_is_deleted_along_with_its_node(grayscale):
+    grayscale.select("grey")
+    grayscale.click(grayscale.wire("grey", "w"), keys=SHIFT)
+    press("Del")
+    assert "grey" not in grayscale.nodes and chosen_wires(grayscale) == set()
+
+
 @pytest.mark.parametrize("how", ["stroke", "click", "double click"])
 def test_a_reroute_changes_neither_picture_nor_code(grayscale, how):
     source, middle = grayscale.document.shader.text, grayscale.wire("grey", "w")

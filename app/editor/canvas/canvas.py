@@ -213,7 +213,7 @@ class Canvas(Viewport):
         document = self.document
         if self._gesture:
             self._cancel()
-        elif document.selection:
+        elif document.selection != Selection():
             document.select(Selection())
         elif document.inspection.spot and not document.level:
             document.inspection.aim(None, {})

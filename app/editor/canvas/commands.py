@@ -53,7 +53,8 @@ def select_all(view: Viewport) -> None:
 
 def delete(view: Viewport) -> None:
     document = view.document
-    _remove(document, "Delete", edits.removed(document.graph, document.selection))
+    graph = wiring.disconnect(document.graph, document.selection.wires)
+    _remove(document, "Delete", edits.removed(graph, document.selection))
 
 
 def dissolve(view: Viewport) -> None:
@@ -82,7 +83,9 @@ def _wire_count(root: Graph, groups: Iterable[str]) -> int:
 def disconnect(view: Viewport) -> None:
     document = view.document
     targets = [wire.target for wire in view.model.wires_of(document.selection.nodes)]
-    document.edit("Cut wires", wiring.disconnect(document.graph, targets))
+    document.edit(
+        "Cut wires", wiring.disconnect(document.graph, document.selection.wires.union(targets))
+    )
 
 
 def copy(view: Viewport) -> None:

@@ -22,6 +22,7 @@ from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.model.settings import SettingKind
 
 _WIRE_STEPS = 24
+_WIRE_REACH = 8
 
 
 class Gesture:
@@ -110,7 +111,8 @@ class BoxSelect(Gesture):
         self.document.select(self._kept | inside)
 
     def click(self) -> None:
-        self.document.select(self._kept)
+        wire = wire_near(self.scene, self.start, _WIRE_REACH / self.view.zoom)
+        self.document.select(self._kept ^ Selection(wires=frozenset([wire.target] if wire else [])))
 
 
 class Move(Gesture):
@@ -250,7 +252,7 @@ class Stroke(Gesture):
             self.document.edit("Reroute", graph, Selection.of(*added))
 
     def click(self) -> None:
-        if wire := wire_near(self.scene, self.start, 8 / self.view.zoom):
+        if wire := wire_near(self.scene, self.start, _WIRE_REACH / self.view.zoom):
             self._crossings[wire.target] = (self.start.x(), self.start.y())
             self.drop(self.start)
 

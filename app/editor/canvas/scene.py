@@ -161,6 +161,12 @@ class Scene(QGraphicsScene):
         for key, comment in self.comments.items():
             comment.is_chosen = key in selection.comments
             comment.update()
+        wires = [w for end, w in self.wires.items() if w.is_chosen != (end in selection.wires)]
+        for wire in wires:
+            wire.is_chosen = not wire.is_chosen
+            self._lay(wire)
+        if wires:
+            self.rearranged.emit()
 
     def _show_problems(self) -> None:
         problems = {fault.node: fault.message for fault in reversed(self.document.problems)}

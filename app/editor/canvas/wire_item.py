@@ -25,17 +25,20 @@ class WireItem(QGraphicsPathItem):
         super().__init__()
         self.source, self.target = source, target
         self.value_type: WireType | None = None
+        # A dropped node would go into it.
         self.is_marked = False
+        self.is_chosen = False
         # The probe finds that it is passed over, or not reached.
         self.is_dimmed = False
 
     def lay(self, start: QPointF, end: QPointF, is_crowded: bool) -> None:
         self.setPath(wire_path(start, end))
         is_hairline = is_crowded and (end - start).manhattanLength() > _LONG
-        color = theme["outline"] if self.is_marked else theme.of_type(self.value_type)
-        if self.is_dimmed and not self.is_marked:
+        stands_out = self.is_marked or self.is_chosen
+        color = theme["outline"] if stands_out else theme.of_type(self.value_type)
+        if self.is_dimmed and not stands_out:
             color = theme.faded("faint", 110)
-        pen = QPen(color, 4 if self.is_marked else 0 if is_hairline else 2)
+        pen = QPen(color, 4 if stands_out else 0 if is_hairline else 2)
         pen.setCapStyle(Qt.PenCapStyle.FlatCap)
         self.setPen(pen)
 
