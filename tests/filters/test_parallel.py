@@ -11,6 +11,7 @@ from support import (
     next_state,
     node,
     noise,
+    parameter,
     state,
     texture,
     validate_all,
@@ -100,6 +101,29 @@ def test_a_total_inside_a_loop_is_made_in_each_iteration(backend):
         expected = np.sort(np.cumsum(expected))[::-1] / expected.max()
     result = compiled(nodes).run({"data": data}, backend=backend)["result"]
     np.testing.assert_allclose(result, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(100,), (5, 7, 4), (3, 4, 5, 4)])
+@pytest.mark.parametrize("is_on", [True, False])
+def test_only_one_side_of_a_branch_reads_the_elements(shape, is_on, backend):
+    source = buffer() if len(shape) == 1 else texture(dimensions=f"{len(shape) - 1}D")
+    nodes = {
+        "x": source,
+        "on": parameter(True, "bool"),
+        "v": node("branch", condition="on", then="x", else_=0.5),
+        "total": node("reduce", value="v"),
+        "sum": write_buffer("total", length=1),
+    }
+    x = noise(*shape)
+    v = (x if is_on else np.full_like(x, 0.5)).reshape(-1, *shape[1:][-1:])
+    expected = {"sum": v.sum(0, keepdims=True)}
+    if len(shape) == 1:
+        nodes |= {"scan": node("prefix_sum", value="v"), "sums": write_buffer("scan")}
+        nodes |= {"bins": node("histogram", {"bins": 4}, value="v"), "counts": write_buffer("bins")}
+        expected |= {"sums": v.cumsum(), "counts": np.histogram(v, 4, (0, 1))[0]}
+    results = compiled(nodes).run({"x": x, "on": is_on}, backend=backend)
+    for name, wanted in expected.items():
+        np.testing.assert_allclose(results[name], wanted, rtol=1e-5)
 
 
 def test_a_looping_wire_is_reduced_without_meeting_mesas_limit():

@@ -194,8 +194,8 @@ class Sweeper:
             place = self.spell(f"int index = min({index or self._wanted}, $end - 1);")
         voxel = "index % size.x, index / size.x % size.y, index / (size.x * size.y)"
         places = [place, *[f"ivec3 {PLACES[3]} = ivec3({voxel});"] * (rank == 3)]
-        steps = block_of(list(targets), known=frozenset(given)).steps
-        places *= any(expr.op is Form.PLACE for expr in steps)
+        blocks = block_of(list(targets), known=frozenset(given)).walk()
+        places *= any(expr.op is Form.PLACE for block in blocks for expr in block.steps)
         assigned = [(f"{text} = ", value) for value, text in targets.items()]
         work = computed(self.shared, Names(self.names), assigned, given)
         return self.each_row(*places, work) if targets else []
