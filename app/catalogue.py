@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from kernelgraph.graphs.model.nodedef import NodeDef
-from kernelgraph.graphs.model.ports import Accepts, Port
+from kernelgraph.graphs.nodekit.nodedef import NodeDef
+from kernelgraph.graphs.nodekit.ports import Accepts, Port
 from kernelgraph.nodes import LIBRARY
 
 

@@ -23,12 +23,12 @@ from kernelgraph.graphs.diagnostics import (
 from kernelgraph.graphs.ir.program import Program, UniformKey
 from kernelgraph.graphs.ir.resources import Resource
 from kernelgraph.graphs.model.graph import Graph
-from kernelgraph.graphs.model.nodedef import Library
+from kernelgraph.graphs.nodekit.nodedef import Library
 from kernelgraph.graphs.runtime.binding import Binding, about_input, bind, holding, parameter_values
 from kernelgraph.graphs.runtime.budget import require_room_for_files
+from kernelgraph.graphs.runtime.calls.matching import resident_contents
+from kernelgraph.graphs.runtime.calls.resident import Resident
 from kernelgraph.graphs.runtime.contents import Contents, Holding, to_contents
-from kernelgraph.graphs.runtime.matching import resident_contents
-from kernelgraph.graphs.runtime.resident import Resident
 from kernelgraph.nodes import LIBRARY
 
 Loader = Callable[[Path, Holding], Contents]

@@ -1,6 +1,6 @@
 """The built-in node library. A node defined in one of these modules is in it."""
 
-from kernelgraph.graphs.model.nodedef import Library, NodeDef
+from kernelgraph.graphs.nodekit.nodedef import Library, NodeDef
 from kernelgraph.nodes import (
     adjustments,
     arithmetic,

@@ -4,8 +4,8 @@ from kernelgraph.graphs.diagnostics import NodeError, quoted
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import clamp, eased
-from kernelgraph.graphs.model.nodedef import Channels, OneFloat, default, node
-from kernelgraph.graphs.model.settings import choice, flag
+from kernelgraph.graphs.nodekit.nodedef import Channels, OneFloat, default, node
+from kernelgraph.graphs.nodekit.settings import choice, flag
 from kernelgraph.nodes.channels import (
     bounded,
     luminance_of,

@@ -6,9 +6,9 @@ from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.ir import functions, ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import eased, select
-from kernelgraph.graphs.model.nodedef import Float, Number, default, node
-from kernelgraph.graphs.model.ports import Accepts
-from kernelgraph.graphs.model.settings import flag
+from kernelgraph.graphs.nodekit.nodedef import Float, Number, default, node
+from kernelgraph.graphs.nodekit.ports import Accepts
+from kernelgraph.graphs.nodekit.settings import flag
 from kernelgraph.nodes.channels import quotient
 
 

@@ -6,8 +6,8 @@ from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import clamp, select
-from kernelgraph.graphs.model.nodedef import Float, Integer, default, node
-from kernelgraph.graphs.model.ports import Accepts
+from kernelgraph.graphs.nodekit.nodedef import Float, Integer, default, node
+from kernelgraph.graphs.nodekit.ports import Accepts
 
 Unsigned = Annotated[Expr, Accepts((Scalar.UINT,))]
 # A group of its own, so that an int can count the bits of a uint.

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from kernelgraph.graphs.datatypes import TYPES, Scalar
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
-from kernelgraph.graphs.model.filtering import radius_of, separable
-from kernelgraph.graphs.model.nodedef import Float, OneFloat, OneInt, default, node
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.filtering import radius_of, separable
+from kernelgraph.graphs.nodekit.nodedef import Float, OneFloat, OneInt, default, node
+from kernelgraph.graphs.nodekit.scope import Scope
 from kernelgraph.nodes.sampling import EDGE
 
 

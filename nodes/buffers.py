@@ -9,11 +9,11 @@ from kernelgraph.graphs.ir.access import extent_of, load, look_up, size_of
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.resources import Resource, Role, SharedSize, SizeRule
 from kernelgraph.graphs.ir.values import Bundle, Value, reach_of
-from kernelgraph.graphs.model import storing
-from kernelgraph.graphs.model.nodedef import AnyValue, Index, default, node
-from kernelgraph.graphs.model.ports import Accepts
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import file_path, size_rule, text, type_name
+from kernelgraph.graphs.nodekit import storing
+from kernelgraph.graphs.nodekit.nodedef import AnyValue, Index, default, node
+from kernelgraph.graphs.nodekit.ports import Accepts
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import file_path, size_rule, text, type_name
 from kernelgraph.nodes.dispatch import GROUP_SIZE, GROUPS_ACROSS, KERNEL, launch
 
 

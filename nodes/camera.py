@@ -5,8 +5,8 @@ from typing import NamedTuple
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import clamp, every, join, select
-from kernelgraph.graphs.model.nodedef import OneFloat, Vec3, default, node
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.nodedef import OneFloat, Vec3, default, node
+from kernelgraph.graphs.nodekit.scope import Scope
 from kernelgraph.nodes.places import FlatAt, located
 
 # Off any picture, yet still an int once it is multiplied by a picture's size.

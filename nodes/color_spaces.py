@@ -7,7 +7,7 @@ from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import across, clamp, join, select
-from kernelgraph.graphs.model.nodedef import Channels, default, node
+from kernelgraph.graphs.nodekit.nodedef import Channels, default, node
 from kernelgraph.nodes.channels import (
     bounded,
     mirrored,

@@ -3,8 +3,8 @@
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import TINY, clamp, join
-from kernelgraph.graphs.model.nodedef import Channels, OneFloat, default, node
-from kernelgraph.graphs.model.settings import choice, flag
+from kernelgraph.graphs.nodekit.nodedef import Channels, OneFloat, default, node
+from kernelgraph.graphs.nodekit.settings import choice, flag
 from kernelgraph.nodes.blend_modes import MODES
 from kernelgraph.nodes.channels import quotient, require_color, with_alpha_of, without_alpha
 

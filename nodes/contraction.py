@@ -8,9 +8,9 @@ from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.flow import repeat
 from kernelgraph.graphs.ir.functions import join
 from kernelgraph.graphs.ir.resources import Side, SidesSize
-from kernelgraph.graphs.model.nodedef import Channels, node
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.sizing import sized
+from kernelgraph.graphs.nodekit.nodedef import Channels, node
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.sizing import sized
 from kernelgraph.nodes.framing import image_size
 
 _MISMATCH = "input 'a' has {} column(s) and 'b' has {} row(s), but they must be as many"

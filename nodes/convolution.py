@@ -8,10 +8,10 @@ from kernelgraph.graphs.datatypes import TYPES
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import join
-from kernelgraph.graphs.model.filtering import neighbour
-from kernelgraph.graphs.model.nodedef import Channels, Float, OneFloat, default, node
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import Rows, choice, flag, number_rows
+from kernelgraph.graphs.nodekit.filtering import neighbour
+from kernelgraph.graphs.nodekit.nodedef import Channels, Float, OneFloat, default, node
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import Rows, choice, flag, number_rows
 from kernelgraph.nodes.sampling import EDGE
 
 

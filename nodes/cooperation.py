@@ -12,12 +12,12 @@ from kernelgraph.graphs.ir.functions import select
 from kernelgraph.graphs.ir.program import Launch, Mode
 from kernelgraph.graphs.ir.resources import FixedSize, Role, SizeRule, counter_of
 from kernelgraph.graphs.ir.values import Bundle, Value, partwise, reach_of
-from kernelgraph.graphs.model.nodedef import AnyValue, Index, OneBool, default, node
-from kernelgraph.graphs.model.ports import ANYTHING, INTEGERS, Accepts
-from kernelgraph.graphs.model.scattering import neutral, scattered
-from kernelgraph.graphs.model.scope import Scatter, Scope
-from kernelgraph.graphs.model.settings import choice, size_rule
-from kernelgraph.graphs.model.storing import domain, edge_of, new_buffer, store, threads_reach
+from kernelgraph.graphs.nodekit.nodedef import AnyValue, Index, OneBool, default, node
+from kernelgraph.graphs.nodekit.ports import ANYTHING, INTEGERS, Accepts
+from kernelgraph.graphs.nodekit.scattering import neutral, scattered
+from kernelgraph.graphs.nodekit.scope import Scatter, Scope
+from kernelgraph.graphs.nodekit.settings import choice, size_rule
+from kernelgraph.graphs.nodekit.storing import domain, edge_of, new_buffer, store, threads_reach
 from kernelgraph.nodes.dispatch import GROUP_SIZE, KERNEL, built_in, launch
 
 _THREADS = size_rule("How many write; by default one for each element that it reads.", rank=1)

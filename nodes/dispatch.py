@@ -7,9 +7,9 @@ from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir.access import flat_index
 from kernelgraph.graphs.ir.expr import Expr, Form
 from kernelgraph.graphs.ir.program import Launch
-from kernelgraph.graphs.model.nodedef import node
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import counts, text
+from kernelgraph.graphs.nodekit.nodedef import node
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import counts, text
 
 KERNEL = text("The name of its kernel; by default that of what it writes.")
 GROUP_SIZE = counts("The threads of a work group along x, y and z; by default automatic.")

@@ -13,12 +13,12 @@ from kernelgraph.graphs.ir.functions import clamp, every, join, select
 from kernelgraph.graphs.ir.program import Launch, Mode
 from kernelgraph.graphs.ir.resources import DEFAULT_SIZE, FixedSize, Role, SharedSize, SizeRule
 from kernelgraph.graphs.ir.values import Bundle, flatten, reach_of
-from kernelgraph.graphs.model.looping import open_loop
-from kernelgraph.graphs.model.nodedef import OneBool, OneFloat, Vec2, Vec3, default, node
-from kernelgraph.graphs.model.scattering import neutral, scattered
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice, size_rule
-from kernelgraph.graphs.model.storing import domain, new_buffer, open_loops, store, threads_reach
+from kernelgraph.graphs.nodekit.looping import open_loop
+from kernelgraph.graphs.nodekit.nodedef import OneBool, OneFloat, Vec2, Vec3, default, node
+from kernelgraph.graphs.nodekit.scattering import neutral, scattered
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import choice, size_rule
+from kernelgraph.graphs.nodekit.storing import domain, new_buffer, open_loops, store, threads_reach
 
 _MOST_RADIUS = 64
 _POINT = Composite("DrawnPoint", (("place", TYPES["vec4"]), ("color", TYPES["vec3"])))

@@ -6,10 +6,10 @@ from typing import Any
 from kernelgraph.graphs.datatypes import Scalar, ValueType, natural_type
 from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir.values import Value
-from kernelgraph.graphs.model.nodedef import Fit, Inputs, Library, NodeDef, node
-from kernelgraph.graphs.model.ports import AS_GIVEN, INTEGERS, Accepts, Given, Port
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import code
+from kernelgraph.graphs.nodekit.nodedef import Fit, Inputs, Library, NodeDef, node
+from kernelgraph.graphs.nodekit.ports import AS_GIVEN, INTEGERS, Accepts, Given, Port
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import code
 from kernelgraph.nodes.formulas.evaluation import evaluate
 from kernelgraph.nodes.formulas.functions import functions_of
 from kernelgraph.nodes.formulas.syntax import Formula, parse

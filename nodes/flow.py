@@ -11,8 +11,9 @@ from kernelgraph.graphs.ir import flow
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.resources import SizeRule
 from kernelgraph.graphs.ir.values import Bundle, Value, assemble, flatten
-from kernelgraph.graphs.model.looping import close_loop, open_loop
-from kernelgraph.graphs.model.nodedef import (
+from kernelgraph.graphs.model.zones import LOOP
+from kernelgraph.graphs.nodekit.looping import close_loop, open_loop
+from kernelgraph.graphs.nodekit.nodedef import (
     AnyValue,
     Fit,
     Inputs,
@@ -21,10 +22,9 @@ from kernelgraph.graphs.model.nodedef import (
     node,
     of_stated_type,
 )
-from kernelgraph.graphs.model.ports import AS_GIVEN, INTEGERS, Accepts, Given, Port
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import flag, size_rule, text, type_name
-from kernelgraph.graphs.model.zones import LOOP
+from kernelgraph.graphs.nodekit.ports import AS_GIVEN, INTEGERS, Accepts, Given, Port
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import flag, size_rule, text, type_name
 
 _OWN_PORTS = (LOOP, "index", "count", "until", "iterations")
 _MAX_CARRIED = 32

@@ -4,11 +4,11 @@ from kernelgraph.graphs.diagnostics import NodeError, quoted
 from kernelgraph.graphs.ir.access import EDGES, extent_of, read_at
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.resources import Side, SidesSize, SizeRule
-from kernelgraph.graphs.model.nodedef import Anything, Pixel, default, node
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice, size_rule
-from kernelgraph.graphs.model.sizing import sized
-from kernelgraph.graphs.model.storing import domain
+from kernelgraph.graphs.nodekit.nodedef import Anything, Pixel, default, node
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import choice, size_rule
+from kernelgraph.graphs.nodekit.sizing import sized
+from kernelgraph.graphs.nodekit.storing import domain
 
 SIZE = size_rule("That of the result; by default that of `value`.")
 

@@ -9,11 +9,11 @@ from kernelgraph.graphs.ir.access import EDGES, load, size_of
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.resources import Resource, Role, SizeRule
 from kernelgraph.graphs.ir.values import Value
-from kernelgraph.graphs.model.nodedef import node
-from kernelgraph.graphs.model.ports import Accepts
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice, file_path, size_rule, text
-from kernelgraph.graphs.model.storing import as_pixel, write_image
+from kernelgraph.graphs.nodekit.nodedef import node
+from kernelgraph.graphs.nodekit.ports import Accepts
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import choice, file_path, size_rule, text
+from kernelgraph.graphs.nodekit.storing import as_pixel, write_image
 from kernelgraph.nodes.dispatch import GROUP_SIZE, KERNEL, launch
 
 

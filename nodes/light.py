@@ -5,8 +5,8 @@ from collections.abc import Callable
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import across, clamp
-from kernelgraph.graphs.model.nodedef import Channels, OneFloat, default, node
-from kernelgraph.graphs.model.settings import choice
+from kernelgraph.graphs.nodekit.nodedef import Channels, OneFloat, default, node
+from kernelgraph.graphs.nodekit.settings import choice
 from kernelgraph.nodes.channels import bounded, luminance_of, with_alpha_of, without_alpha
 
 # Every curve is white long before this, and its square is still finite.

@@ -7,8 +7,16 @@ from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir import functions, ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.values import Bundle, Value, partwise
-from kernelgraph.graphs.model.nodedef import Anything, AnyValue, Bool, Float, Number, default, node
-from kernelgraph.graphs.model.settings import choice
+from kernelgraph.graphs.nodekit.nodedef import (
+    Anything,
+    AnyValue,
+    Bool,
+    Float,
+    Number,
+    default,
+    node,
+)
+from kernelgraph.graphs.nodekit.settings import choice
 
 
 @node("Logic", "if", "switch", "where", "ternary", "choose")

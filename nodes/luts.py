@@ -12,9 +12,9 @@ from kernelgraph.graphs.ir.flow import branch
 from kernelgraph.graphs.ir.functions import TINY, across, clamp, join, select
 from kernelgraph.graphs.ir.resources import FixedSize, Resource, Role
 from kernelgraph.graphs.ir.values import flatten
-from kernelgraph.graphs.model.nodedef import Channels, default, node
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice, file_path, text
+from kernelgraph.graphs.nodekit.nodedef import Channels, default, node
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import choice, file_path, text
 from kernelgraph.nodes.channels import rgb_of, with_alpha_of
 
 _Rows = Callable[[Expr | int], Expr]

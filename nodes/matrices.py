@@ -10,8 +10,8 @@ from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.functions import join
 from kernelgraph.graphs.ir.values import Bundle, Value, flatten, partwise
-from kernelgraph.graphs.model.nodedef import default, node
-from kernelgraph.graphs.model.ports import Accepts
+from kernelgraph.graphs.nodekit.nodedef import default, node
+from kernelgraph.graphs.nodekit.ports import Accepts
 
 Matrix = Annotated[Bundle, Accepts((), own_size=True, composites=("matrix",))]
 Factor = Annotated[Expr | Bundle, Accepts((Scalar.FLOAT,), own_size=True, composites=("matrix",))]

@@ -7,9 +7,9 @@ from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.flow import repeat
 from kernelgraph.graphs.ir.functions import select
-from kernelgraph.graphs.model.filtering import Radius, neighbour, over_offsets, radius_of
-from kernelgraph.graphs.model.nodedef import Float, OneInt, default, node
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.filtering import Radius, neighbour, over_offsets, radius_of
+from kernelgraph.graphs.nodekit.nodedef import Float, OneInt, default, node
+from kernelgraph.graphs.nodekit.scope import Scope
 from kernelgraph.nodes.sampling import EDGE
 
 # 32 passes over this window take under 60% of the iterations that Mesa gives a thread.

@@ -6,10 +6,16 @@ from collections.abc import Sequence
 from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
-from kernelgraph.graphs.model.filtering import Radius, neighbour, over_offsets, radius_of, separable
-from kernelgraph.graphs.model.nodedef import Float, OneInt, default, node
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice
+from kernelgraph.graphs.nodekit.filtering import (
+    Radius,
+    neighbour,
+    over_offsets,
+    radius_of,
+    separable,
+)
+from kernelgraph.graphs.nodekit.nodedef import Float, OneInt, default, node
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import choice
 from kernelgraph.nodes.sampling import EDGE
 
 # A disc is read whole, and this one takes a fifth of the iterations that Mesa gives a thread.

@@ -10,10 +10,10 @@ from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.flow import repeat
 from kernelgraph.graphs.ir.functions import clamp, join, modulo, select
-from kernelgraph.graphs.model.nodedef import Float, OneFloat, OneInt, default, node
-from kernelgraph.graphs.model.ports import Accepts
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice
+from kernelgraph.graphs.nodekit.nodedef import Float, OneFloat, OneInt, default, node
+from kernelgraph.graphs.nodekit.ports import Accepts
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import choice
 from kernelgraph.nodes.places import At, located
 from kernelgraph.nodes.random import Seed, shares, stirred, to_share
 

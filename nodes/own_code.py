@@ -13,12 +13,12 @@ from kernelgraph.graphs.ir.expr import Expr, Form
 from kernelgraph.graphs.ir.program import Launch
 from kernelgraph.graphs.ir.resources import DEFAULT_SIZE, FixedSize, Resource, Role, SizeRule
 from kernelgraph.graphs.ir.values import Value, assemble, flatten, reach_of
-from kernelgraph.graphs.model import storing
-from kernelgraph.graphs.model.glsl_text import parse_glsl
-from kernelgraph.graphs.model.nodedef import Fit, Inputs, node
-from kernelgraph.graphs.model.ports import Accepts, Given, Port
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import size_rule, typed_code
+from kernelgraph.graphs.nodekit import storing
+from kernelgraph.graphs.nodekit.glsl_text import parse_glsl
+from kernelgraph.graphs.nodekit.nodedef import Fit, Inputs, node
+from kernelgraph.graphs.nodekit.ports import Accepts, Given, Port
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import size_rule, typed_code
 
 _FIRST = (
     "vec4 shade(vec4 color, float stops) {\n    return vec4(color.rgb * exp2(stops), color.a);\n}"

@@ -9,9 +9,9 @@ from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import clamp, join
-from kernelgraph.graphs.model.nodedef import default, node
-from kernelgraph.graphs.model.ports import Accepts
-from kernelgraph.graphs.model.settings import choice
+from kernelgraph.graphs.nodekit.nodedef import default, node
+from kernelgraph.graphs.nodekit.ports import Accepts
+from kernelgraph.graphs.nodekit.settings import choice
 
 # The width of each field.
 _LAYOUTS = {"unorm4x8": 8, "snorm4x8": 8, "unorm2x16": 16, "snorm2x16": 16, "half2x16": 16}

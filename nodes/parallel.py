@@ -13,12 +13,12 @@ from kernelgraph.graphs.ir.functions import select
 from kernelgraph.graphs.ir.program import MOST_BINS, Launch, Mode, Pass, Sweep
 from kernelgraph.graphs.ir.resources import FixedSize, SizeRule
 from kernelgraph.graphs.ir.values import Bundle, Value, reach_of
-from kernelgraph.graphs.model.nodedef import Number, OneFloat, default, node
-from kernelgraph.graphs.model.ports import AS_GIVEN, NUMBERS, Accepts
-from kernelgraph.graphs.model.scattering import scattered
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice, counts, flag, size_rule
-from kernelgraph.graphs.model.sweeping import reduced, scanned, sorted_by, swept
+from kernelgraph.graphs.nodekit.nodedef import Number, OneFloat, default, node
+from kernelgraph.graphs.nodekit.ports import AS_GIVEN, NUMBERS, Accepts
+from kernelgraph.graphs.nodekit.scattering import scattered
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import choice, counts, flag, size_rule
+from kernelgraph.graphs.nodekit.sweeping import reduced, scanned, sorted_by, swept
 
 _SIZE = size_rule("The elements to go over; by default those of what it reads.")
 _LENGTH = size_rule("By default that of the buffers it reads.", rank=1)

@@ -7,9 +7,9 @@ from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import TINY, across, clamp, eased, join, select
-from kernelgraph.graphs.model.nodedef import Float, OneFloat, OneInt, Vec2, default, node
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice
+from kernelgraph.graphs.nodekit.nodedef import Float, OneFloat, OneInt, Vec2, default, node
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import choice
 from kernelgraph.nodes.places import At, FlatAt, located
 
 

@@ -5,8 +5,8 @@ from typing import Annotated
 from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir.expr import Expr
-from kernelgraph.graphs.model.ports import Accepts
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.ports import Accepts
+from kernelgraph.graphs.nodekit.scope import Scope
 from kernelgraph.nodes.sampling import position
 
 At = Annotated[Expr | None, Accepts((Scalar.FLOAT,))]

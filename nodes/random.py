@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from kernelgraph.graphs.datatypes import TYPES, Scalar
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, Operand, apply
-from kernelgraph.graphs.model.nodedef import default, node
-from kernelgraph.graphs.model.ports import ANYTHING, INTEGERS, Accepts
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice
+from kernelgraph.graphs.nodekit.nodedef import default, node
+from kernelgraph.graphs.nodekit.ports import ANYTHING, INTEGERS, Accepts
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import choice
 
 Seed = Annotated[Expr, Accepts(INTEGERS, 1, alone=True)]
 _HASHED = Accepts(ANYTHING, own_size=True, alone=True)

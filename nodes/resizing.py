@@ -14,10 +14,10 @@ from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.flow import repeat
 from kernelgraph.graphs.ir.functions import join, select
 from kernelgraph.graphs.ir.resources import Side, SidesSize, SizeRule, are_equal
-from kernelgraph.graphs.model.nodedef import Float, node
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice
-from kernelgraph.graphs.model.sizing import sized
+from kernelgraph.graphs.nodekit.nodedef import Float, node
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import choice
+from kernelgraph.graphs.nodekit.sizing import sized
 from kernelgraph.nodes.framing import SIZE, image_size, stated_size
 
 

@@ -9,10 +9,10 @@ from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.access import EDGES, extent_of, look_up, noted, read_at
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.values import Value
-from kernelgraph.graphs.model.nodedef import AnyValue, Channels, Float, Pixel, node
-from kernelgraph.graphs.model.ports import Accepts
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice
+from kernelgraph.graphs.nodekit.nodedef import AnyValue, Channels, Float, Pixel, node
+from kernelgraph.graphs.nodekit.ports import Accepts
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import choice
 
 EDGE = choice("What lies outside.", EDGES, "clamp")
 FILTER = choice("Linear blends the nearest 4.", ("linear", "nearest"), "linear")

@@ -21,12 +21,12 @@ from kernelgraph.graphs.ir.resources import (
     SizeRule,
 )
 from kernelgraph.graphs.ir.values import Bundle, Value, flatten, reach_of
-from kernelgraph.graphs.model import storing
-from kernelgraph.graphs.model.nodedef import Fit, node, of_stated_type
-from kernelgraph.graphs.model.ports import AS_GIVEN, Accepts, Given, Port
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice, file_path, size_rule, text, type_name
 from kernelgraph.graphs.model.zones import STATE
+from kernelgraph.graphs.nodekit import storing
+from kernelgraph.graphs.nodekit.nodedef import Fit, node, of_stated_type
+from kernelgraph.graphs.nodekit.ports import AS_GIVEN, Accepts, Given, Port
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import choice, file_path, size_rule, text, type_name
 from kernelgraph.nodes.dispatch import GROUP_SIZE, KERNEL, launch
 
 MOUSE, MOUSE_MOTION, MOUSE_PRESSED = "mouse_uv", "mouse_motion", "mouse_pressed"

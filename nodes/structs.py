@@ -8,9 +8,9 @@ from kernelgraph.graphs.datatypes import ValueType
 from kernelgraph.graphs.diagnostics import NodeError, unknown
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.values import Bundle, Value
-from kernelgraph.graphs.model.nodedef import Fit, Inputs, node
-from kernelgraph.graphs.model.ports import ANYTHING, Accepts, Given, Port
-from kernelgraph.graphs.model.settings import text, type_name
+from kernelgraph.graphs.nodekit.nodedef import Fit, Inputs, node
+from kernelgraph.graphs.nodekit.ports import ANYTHING, Accepts, Given, Port
+from kernelgraph.graphs.nodekit.settings import text, type_name
 
 _KINDS = ("struct", "matrix")
 Whole = Annotated[Bundle, Accepts((), own_size=True, composites=_KINDS)]

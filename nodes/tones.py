@@ -4,10 +4,10 @@ from kernelgraph.graphs.datatypes import TYPES, Scalar
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import TINY, clamp, eased, join
-from kernelgraph.graphs.model.nodedef import Float, OneFloat, default, node
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import Points, Stops, choice, curve, ramp
-from kernelgraph.graphs.model.splines import segments
+from kernelgraph.graphs.nodekit.nodedef import Float, OneFloat, default, node
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import Points, Stops, choice, curve, ramp
+from kernelgraph.graphs.nodekit.splines import segments
 from kernelgraph.nodes.values import Color
 
 _FLOAT = TYPES["float"]

@@ -3,7 +3,7 @@
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import clamp
-from kernelgraph.graphs.model.nodedef import Float, default, node
+from kernelgraph.graphs.nodekit.nodedef import Float, default, node
 
 
 @node("Trigonometry", "sine", "wave")

@@ -7,9 +7,9 @@ from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.ranges import Range
 from kernelgraph.graphs.ir.values import Value
-from kernelgraph.graphs.model.nodedef import AnyValue, default, node
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import choice, flag, limit, rgba, text, typed_value
+from kernelgraph.graphs.nodekit.nodedef import AnyValue, default, node
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import choice, flag, limit, rgba, text, typed_value
 
 
 class Color(NamedTuple):

@@ -6,9 +6,9 @@ from kernelgraph.graphs.diagnostics import NodeError, quoted
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import join, select
-from kernelgraph.graphs.model.nodedef import Anything, Float, OneFloat, Vec3, default, node
-from kernelgraph.graphs.model.ports import ANYTHING, Accepts
-from kernelgraph.graphs.model.settings import text
+from kernelgraph.graphs.nodekit.nodedef import Anything, Float, OneFloat, Vec3, default, node
+from kernelgraph.graphs.nodekit.ports import ANYTHING, Accepts
+from kernelgraph.graphs.nodekit.settings import text
 
 Part = Annotated[Expr | None, Accepts(ANYTHING, own_size=True)]
 

@@ -7,8 +7,8 @@ from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.access import EDGES, extent_of, read_at
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import join
-from kernelgraph.graphs.model.nodedef import Float, OneFloat, Vec2, default, node
-from kernelgraph.graphs.model.settings import choice
+from kernelgraph.graphs.nodekit.nodedef import Float, OneFloat, Vec2, default, node
+from kernelgraph.graphs.nodekit.settings import choice
 from kernelgraph.nodes.sampling import EDGE, FILTER, interpolated
 
 # Far outside any image, and far from where an int overflows.

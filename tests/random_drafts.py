@@ -14,7 +14,7 @@ from kernelgraph.graphs.composites import BUILT_IN_TYPES, Composite, WireType, f
 from kernelgraph.graphs.datatypes import TYPES, Scalar, ValueType
 from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.model.graph import Graph, Node, Wire
-from kernelgraph.graphs.model.settings import SettingKind
+from kernelgraph.graphs.nodekit.settings import SettingKind
 from kernelgraph.nodes import LIBRARY
 
 _SIDES = ((1, 2, 7, 33, 64, 257, 700), (1, 1, 2, 3, 5, 8, 13, 16, 17, 35), (1, 2, 3, 5, 6))

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit
 
 from driver import CTRL, RIGHT, SHIFT, enter, press, spin
 from kernelgraph.app.editor.widgets.code_editor import CodeWindow
-from kernelgraph.graphs.model.settings import SettingKind
+from kernelgraph.graphs.nodekit.settings import SettingKind
 from kernelgraph.nodes import LIBRARY
 
 COMMON = ["add", "mix", "swizzle", "combine", "split", "convert", "constant", "parameter", "write"]

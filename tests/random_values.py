@@ -5,7 +5,7 @@ import numpy as np
 from kernelgraph.graphs.composites import Composite
 from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.formats import FORMATS
-from kernelgraph.graphs.model.settings import SettingKind
+from kernelgraph.graphs.nodekit.settings import SettingKind
 
 _PLAIN = (0, 1, 2, 3, -1, 0.5, 0.25, -0.5, 8)
 _EXTREMES = {

@@ -28,19 +28,19 @@ USES = {
     "graphs.timing": "files",
     "graphs.ir": "",
     "graphs.model": "files.disk ir",
-    "nodes": "ir model",
-    "graphs.compiler": "ir model",
+    "graphs.nodekit": "ir model",
+    "nodes": "ir model nodekit",
+    "graphs.compiler": "ir model nodekit",
     "graphs.translation": "ir compiler",
     "graphs.runtime": "files.disk timing ir compiler translation",
-    "graphs.watching": "ir model compiler runtime.binding",
+    "graphs.watching": "ir model nodekit compiler runtime.binding",
     "graphs.verifying": "ir compiler runtime",
     "graphs.export": "ir compiler translation runtime.contents",
     "graphs.tiling": "ir compiler",
 }
 # The modules of each stage may import those of their own and of earlier ones.
 STAGES = {
-    "graphs.model": [
-        "graph json_text fileformat groups zones",
+    "graphs.nodekit": [
         "settings ports glsl_text splines scope nodedef",
         "storing sizing scattering sweeping looping filtering",
     ],
@@ -51,6 +51,14 @@ STAGES = {
         "layout plan script shapes clustering schedule",
         "names declarations fast_math user_code statements functions entry teamwork header glsl",
         "pipeline",
+    ],
+    "graphs.runtime": [
+        "cells elements contents binding reuse budget patches backend",
+        "evaluation sequence reference_sweeps reference",
+        "loop_watch slicing device device_limits device_runner spares",
+        "gl wgpu",
+        "headless profiler job",
+        "calls",
     ],
 }
 

@@ -24,10 +24,10 @@ from kernelgraph.graphs.diagnostics import Error as Error
 from kernelgraph.graphs.diagnostics import FileError as FileError
 from kernelgraph.graphs.diagnostics import GraphError as GraphError
 from kernelgraph.graphs.diagnostics import Notice as Notice
+from kernelgraph.graphs.runtime.calls.resident import Buffer as Buffer
+from kernelgraph.graphs.runtime.calls.resident import Texture as Texture
 from kernelgraph.graphs.runtime.job import Job as Job
 from kernelgraph.graphs.runtime.profiler import Profiler as Profiler
-from kernelgraph.graphs.runtime.resident import Buffer as Buffer
-from kernelgraph.graphs.runtime.resident import Texture as Texture
 from kernelgraph.graphs.timing.recorder import KernelTimes as KernelTimes
 
 # With the nodes in it, `import *` would hide Python's own min, max, abs and round. Type checkers

@@ -11,7 +11,7 @@ from kernelgraph.graphs.compiler.options import Watch
 from kernelgraph.graphs.datatypes import Array, Size
 from kernelgraph.graphs.ir.resources import Resource
 from kernelgraph.graphs.model.graph import Graph
-from kernelgraph.graphs.model.nodedef import Library
+from kernelgraph.graphs.nodekit.nodedef import Library
 from kernelgraph.graphs.runtime.backend import Runner
 from kernelgraph.graphs.runtime.binding import Binding
 from kernelgraph.graphs.runtime.device_runner import DeviceRunner

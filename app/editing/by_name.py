@@ -14,7 +14,7 @@ from kernelgraph.graphs.compiler.levels import check
 from kernelgraph.graphs.datatypes import to_numbers
 from kernelgraph.graphs.diagnostics import EditError, NodeError, quoted, unknown
 from kernelgraph.graphs.model.graph import Graph, Node
-from kernelgraph.graphs.model.nodedef import NodeDef
+from kernelgraph.graphs.nodekit.nodedef import NodeDef
 from kernelgraph.nodes import LIBRARY
 
 

@@ -11,7 +11,7 @@ from kernelgraph.app.editing.selection import Selection
 from kernelgraph.graphs.diagnostics import EditError, quoted
 from kernelgraph.graphs.model.fileformat import MAX_COORDINATE, id_problem
 from kernelgraph.graphs.model.graph import EXAMPLE_PREFIX, Graph, Node, relative_path
-from kernelgraph.graphs.model.nodedef import NodeDef
+from kernelgraph.graphs.nodekit.nodedef import NodeDef
 
 Point: TypeAlias = tuple[float, float]
 

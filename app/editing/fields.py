@@ -8,9 +8,9 @@ from kernelgraph.graphs.datatypes import TYPES, Numbers, Scalar, natural_type, t
 from kernelgraph.graphs.diagnostics import EditError, NodeError, quoted
 from kernelgraph.graphs.model.graph import Graph, Node, Wire
 from kernelgraph.graphs.model.groups import GROUP
-from kernelgraph.graphs.model.nodedef import NodeDef
-from kernelgraph.graphs.model.ports import Port
-from kernelgraph.graphs.model.settings import Setting, SettingKind
+from kernelgraph.graphs.nodekit.nodedef import NodeDef
+from kernelgraph.graphs.nodekit.ports import Port
+from kernelgraph.graphs.nodekit.settings import Setting, SettingKind
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from kernelgraph.graphs.model.nodedef import NodeDef
+from kernelgraph.graphs.nodekit.nodedef import NodeDef
 
 # The settings that say what a node does, where others say how.
 _DECIDING = ("operation", "mode", "curve")

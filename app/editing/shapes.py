@@ -9,8 +9,8 @@ from kernelgraph.app.editing.fields import Field, input_field, setting_fields
 from kernelgraph.graphs.compiler.check import Checked
 from kernelgraph.graphs.composites import WireType, is_link
 from kernelgraph.graphs.model.graph import Wire
-from kernelgraph.graphs.model.settings import SettingKind
 from kernelgraph.graphs.model.zones import LOOP
+from kernelgraph.graphs.nodekit.settings import SettingKind
 
 WIDTH = 160
 HEADER = 26

@@ -1,6 +1,6 @@
 """Edits of a convolution's matrix, and some to start from."""
 
-from kernelgraph.graphs.model.settings import Rows
+from kernelgraph.graphs.nodekit.settings import Rows
 
 _BINOMIAL = (1, 4, 6, 4, 1)
 PRESETS: dict[str, Rows] = {

@@ -21,9 +21,9 @@ from kernelgraph.graphs.datatypes import TYPES, Scalar, ValueType, to_numbers
 from kernelgraph.graphs.diagnostics import EditError, NodeError, quoted
 from kernelgraph.graphs.model.graph import Graph, Node, Wire
 from kernelgraph.graphs.model.groups import GROUP, with_level
-from kernelgraph.graphs.model.nodedef import NodeDef
-from kernelgraph.graphs.model.ports import Given, infer
 from kernelgraph.graphs.model.zones import LOOP, pairs
+from kernelgraph.graphs.nodekit.nodedef import NodeDef
+from kernelgraph.graphs.nodekit.ports import Given, infer
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,13 @@ from kernelgraph.graphs.datatypes import to_numbers
 from kernelgraph.graphs.diagnostics import DataError, FileError, NodeError, listed, quoted, unknown
 from kernelgraph.graphs.limits import MIB
 from kernelgraph.graphs.runtime.binding import about_input
-from kernelgraph.graphs.runtime.call_numbers import CallNumbers, shaping_parameters
+from kernelgraph.graphs.runtime.calls.matching import backend_for
+from kernelgraph.graphs.runtime.calls.memory import Memory, memory_of
+from kernelgraph.graphs.runtime.calls.numbers import CallNumbers, shaping_parameters
+from kernelgraph.graphs.runtime.calls.prepared import Prepared
+from kernelgraph.graphs.runtime.calls.resident import Layout, Resident
 from kernelgraph.graphs.runtime.cells import Cell
 from kernelgraph.graphs.runtime.contents import Contents, Holding
-from kernelgraph.graphs.runtime.matching import backend_for
-from kernelgraph.graphs.runtime.memory import Memory, memory_of
-from kernelgraph.graphs.runtime.prepared import Prepared
-from kernelgraph.graphs.runtime.resident import Layout, Resident
 
 # What one Caller keeps prepared, and the zeros that those may hold for inputs with no data.
 MOST_PREPARED, _MOST_HELD_BYTES = 64, 256 * MIB

@@ -10,9 +10,9 @@ from kernelgraph.app.scripting.graph import Graph
 from kernelgraph.app.tiles.inputs import reach_of
 from kernelgraph.app.tuning.winners import as_tuned, with_tuning
 from kernelgraph.graphs.diagnostics import DataError
+from kernelgraph.graphs.runtime.calls.matching import backend_for
+from kernelgraph.graphs.runtime.calls.resident import Resident
 from kernelgraph.graphs.runtime.job import Job, require_known, start_runner, step_count
-from kernelgraph.graphs.runtime.matching import backend_for
-from kernelgraph.graphs.runtime.resident import Resident
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from kernelgraph.graphs.datatypes import Scalar, ValueType, to_numbers
 from kernelgraph.graphs.diagnostics import DataError, EditError, NodeError, quoted
 from kernelgraph.graphs.formats import Format
 from kernelgraph.graphs.model.graph import Node
+from kernelgraph.graphs.runtime.calls.resident import Resident
 from kernelgraph.graphs.runtime.contents import natural_format, with_channel_axis
-from kernelgraph.graphs.runtime.resident import Resident
 
 
 class Stated(Enum):

@@ -18,9 +18,9 @@ from kernelgraph.app.tracing.values import Value, apply, draft_for, operand
 from kernelgraph.graphs.diagnostics import EditError, NodeError, quoted, unknown
 from kernelgraph.graphs.model.fileformat import id_problem
 from kernelgraph.graphs.model.graph import Wire
-from kernelgraph.graphs.model.nodedef import NodeDef
-from kernelgraph.graphs.model.settings import Setting, SettingKind
 from kernelgraph.graphs.model.zones import CLOSERS, LOOP, STATE
+from kernelgraph.graphs.nodekit.nodedef import NodeDef
+from kernelgraph.graphs.nodekit.settings import Setting, SettingKind
 
 # The nodes whose inputs the caller names.
 _OPEN = (LOOP, CLOSERS[LOOP], "make_struct", "expression", "glsl")

@@ -16,8 +16,8 @@ from kernelgraph.app.tracing.draft import Draft
 from kernelgraph.app.tracing.origins import at_their_lines, fault
 from kernelgraph.app.tracing.variants import MOST_TRACES, Ready, Variants
 from kernelgraph.graphs.diagnostics import DataError, GraphError, Notice, quoted
+from kernelgraph.graphs.runtime.calls.resident import Resident
 from kernelgraph.graphs.runtime.job import Job, require_known, step_count
-from kernelgraph.graphs.runtime.resident import Resident
 
 _TWIN = "._twin"
 # Every type of number holds each whole one below this.

@@ -5,9 +5,9 @@ from textwrap import indent
 
 from kernelgraph.app.tracing.functions import docstring_of, python_name, signature_of
 from kernelgraph.graphs.model.groups import GROUP
-from kernelgraph.graphs.model.nodedef import NodeDef
-from kernelgraph.graphs.model.settings import SettingKind
 from kernelgraph.graphs.model.zones import LOOP
+from kernelgraph.graphs.nodekit.nodedef import NodeDef
+from kernelgraph.graphs.nodekit.settings import SettingKind
 from kernelgraph.nodes import LIBRARY
 
 _HEAD = """# Made from the nodes' own definitions by .scripts/write_node_page.py.

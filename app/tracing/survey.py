@@ -8,9 +8,9 @@ from kernelgraph.graphs.compiler.options import Options
 from kernelgraph.graphs.ir.expr import Reach
 from kernelgraph.graphs.ir.program import Program
 from kernelgraph.graphs.model.graph import Graph, Node, Wire
-from kernelgraph.graphs.model.nodedef import AnyValue, node
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.storing import threads_reach
+from kernelgraph.graphs.nodekit.nodedef import AnyValue, node
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.storing import threads_reach
 from kernelgraph.nodes import LIBRARY
 
 

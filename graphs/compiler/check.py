@@ -22,10 +22,10 @@ from kernelgraph.graphs.model.groups import (
     group_name,
     ports_of,
 )
-from kernelgraph.graphs.model.nodedef import Fit, Library, NodeDef
-from kernelgraph.graphs.model.ports import AS_GIVEN, Given, Port, infer
-from kernelgraph.graphs.model.scope import Scope
 from kernelgraph.graphs.model.zones import with_ends
+from kernelgraph.graphs.nodekit.nodedef import Fit, Library, NodeDef
+from kernelgraph.graphs.nodekit.ports import AS_GIVEN, Given, Port, infer
+from kernelgraph.graphs.nodekit.scope import Scope
 
 # Each guess at a misspelt id goes over all the nodes.
 _MOST_GUESSES = 50

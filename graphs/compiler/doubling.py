@@ -10,7 +10,7 @@ from kernelgraph.graphs.datatypes import TYPES, Scalar
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import COMPOUND, LEAVES, Expr, Form, apply, postorder
 from kernelgraph.graphs.ir.values import Value, flatten, partwise, reach_of
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.scope import Scope
 
 ZERO = (".profile", "zero")
 _NO_WORK = (*LEAVES, Form.SIZE, Form.SWIZZLE, Form.CONSTRUCT)

@@ -8,7 +8,7 @@ from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.diagnostics import Diagnostic, quoted
 from kernelgraph.graphs.model.graph import Graph
 from kernelgraph.graphs.model.groups import GROUP_INPUT, GROUP_OUTPUT, flattened, level_of, ports_of
-from kernelgraph.graphs.model.nodedef import Library
+from kernelgraph.graphs.nodekit.nodedef import Library
 
 
 def check(

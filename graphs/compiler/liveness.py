@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from kernelgraph.graphs.ir.program import Program, Store
 from kernelgraph.graphs.ir.resources import Resource, Role
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.scope import Scope
 
 
 def touched(stores: Iterable[Store]) -> set[Resource]:

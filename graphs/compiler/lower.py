@@ -16,10 +16,10 @@ from kernelgraph.graphs.ir.expr import Expr, Form
 from kernelgraph.graphs.ir.program import Output, Program, Store
 from kernelgraph.graphs.ir.resources import ParameterSize, ScaledSize
 from kernelgraph.graphs.ir.values import Value, flatten, partwise, reach_of
-from kernelgraph.graphs.model.looping import sizes_to_store
-from kernelgraph.graphs.model.scope import Scope, StoredSizes
-from kernelgraph.graphs.model.storing import nested
 from kernelgraph.graphs.model.zones import CLOSERS, LOOP, STATE, pairs, with_ends
+from kernelgraph.graphs.nodekit.looping import sizes_to_store
+from kernelgraph.graphs.nodekit.scope import Scope, StoredSizes
+from kernelgraph.graphs.nodekit.storing import nested
 
 _MAIN_PORTS = ("out", "color", "element")
 

@@ -9,7 +9,7 @@ from kernelgraph.graphs.datatypes import Array
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.program import Record, UniformKey
 from kernelgraph.graphs.ir.values import Value
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.scope import Scope
 
 
 class Placement(Enum):

@@ -21,8 +21,8 @@ from kernelgraph.graphs.ir.expr import TooLargeError
 from kernelgraph.graphs.ir.program import Program
 from kernelgraph.graphs.limits import MAX_OPERATIONS, MAX_STORES
 from kernelgraph.graphs.model.graph import Graph
-from kernelgraph.graphs.model.nodedef import Library
-from kernelgraph.graphs.model.ports import NUMBERS
+from kernelgraph.graphs.nodekit.nodedef import Library
+from kernelgraph.graphs.nodekit.ports import NUMBERS
 
 _MAX_MIXED_INPUTS = 3
 

@@ -9,7 +9,7 @@ from kernelgraph.graphs.ir.expr import COMPOUND, Expr, Form, postorder, through_
 from kernelgraph.graphs.ir.program import Program, Store
 from kernelgraph.graphs.ir.resources import Resource, SizeRule, are_equal
 from kernelgraph.graphs.ir.values import reach_of
-from kernelgraph.graphs.model.sizing import held_as, load_transient, new_transient
+from kernelgraph.graphs.nodekit.sizing import held_as, load_transient, new_transient
 
 _Change = Callable[[Expr, tuple[Expr, ...]], Expr | None]
 

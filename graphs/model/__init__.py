@@ -1,1 +1,1 @@
-"""Graphs, node definitions and the file format."""
+"""The immutable graph, its groups and its file format."""

@@ -23,7 +23,7 @@ from kernelgraph.graphs.ir.resources import Resource
 from kernelgraph.graphs.runtime.binding import Binding
 from kernelgraph.graphs.runtime.device import Device
 from kernelgraph.graphs.runtime.device_runner import DeviceRunner
-from kernelgraph.graphs.runtime.gl_device import GLDevice
+from kernelgraph.graphs.runtime.gl.device import GLDevice
 from kernelgraph.graphs.runtime.spares import Spares
 
 T = TypeVar("T")
@@ -57,7 +57,7 @@ def open_device() -> GLDevice:
 
 
 def _open_wgpu() -> Device:
-    from kernelgraph.graphs.runtime.wgpu_device import WgpuDevice
+    from kernelgraph.graphs.runtime.wgpu.device import WgpuDevice
 
     return WgpuDevice()
 

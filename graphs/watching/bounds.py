@@ -17,8 +17,8 @@ from kernelgraph.graphs.ir.functions import every, join, some
 from kernelgraph.graphs.ir.program import Launch, Mode, Record
 from kernelgraph.graphs.ir.resources import Loop, Resource, Role, SharedSize, are_equal
 from kernelgraph.graphs.ir.values import flatten
-from kernelgraph.graphs.model.scope import Scatter, Scope
-from kernelgraph.graphs.model.storing import new_buffer, store
+from kernelgraph.graphs.nodekit.scope import Scatter, Scope
+from kernelgraph.graphs.nodekit.storing import new_buffer, store
 from kernelgraph.graphs.watching.tallies import Tally, add_tally
 from kernelgraph.graphs.watching.usage import Threads, all_of, phases_of
 

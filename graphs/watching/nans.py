@@ -12,7 +12,7 @@ from kernelgraph.graphs.ir.expr import Expr, Form, apply
 from kernelgraph.graphs.ir.functions import select, some
 from kernelgraph.graphs.ir.program import Record
 from kernelgraph.graphs.ir.resources import Loop, Role
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.scope import Scope
 from kernelgraph.graphs.watching.tallies import Tally, add_tally
 from kernelgraph.graphs.watching.usage import Threads, all_of, phases_of
 

@@ -23,8 +23,8 @@ from kernelgraph.graphs.ir.resources import (
     are_equal,
 )
 from kernelgraph.graphs.ir.values import Value, flatten
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.storing import images_read_by_pixel, store
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.storing import images_read_by_pixel, store
 
 # Flags, each with the value that it must have.
 _Gates: TypeAlias = frozenset[tuple[Expr, bool]]

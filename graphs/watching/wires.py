@@ -14,8 +14,8 @@ from kernelgraph.graphs.ir.program import Mode, Record, UniformKey
 from kernelgraph.graphs.ir.resources import FixedSize, Loop, Resource, SharedSize, are_equal
 from kernelgraph.graphs.ir.values import Bundle, Value, flatten
 from kernelgraph.graphs.model.graph import Wire
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.storing import threads_reach
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.storing import threads_reach
 from kernelgraph.graphs.runtime.binding import Binding
 from kernelgraph.graphs.watching.tallies import place_of
 from kernelgraph.graphs.watching.usage import Phases, Threads, all_of, phases_of

@@ -11,9 +11,9 @@ from kernelgraph.graphs.datatypes import Numbers, Scalar, ValueType, natural_typ
 from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.values import Value
-from kernelgraph.graphs.model.nodedef import Library
-from kernelgraph.graphs.model.ports import Accepts, Given, infer
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.nodedef import Library
+from kernelgraph.graphs.nodekit.ports import Accepts, Given, infer
+from kernelgraph.graphs.nodekit.scope import Scope
 from kernelgraph.nodes.formulas.tokens import FormulaError
 
 _EXACT_IN_FLOAT = 2**24

@@ -6,8 +6,8 @@ from kernelgraph.graphs.datatypes import TYPES
 from kernelgraph.graphs.diagnostics import quoted
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.values import Value
-from kernelgraph.graphs.model.nodedef import Inputs, Library
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.nodedef import Inputs, Library
+from kernelgraph.graphs.nodekit.scope import Scope
 from kernelgraph.nodes.formulas.calls import BakedScope, Site, Term
 from kernelgraph.nodes.formulas.composing import declared, indexed, member
 from kernelgraph.nodes.formulas.functions import Function, call

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kernelgraph.graphs.datatypes import Scalar, ValueType
 from kernelgraph.graphs.diagnostics import quoted, unknown
-from kernelgraph.graphs.model.nodedef import Library, NodeDef
+from kernelgraph.graphs.nodekit.nodedef import Library, NodeDef
 from kernelgraph.nodes.formulas.calls import Site, Term, described
 from kernelgraph.nodes.formulas.composing import construct, from_columns, member
 from kernelgraph.nodes.formulas.operators import by_column

@@ -7,8 +7,8 @@ from kernelgraph.graphs.composites import WireType, leaves
 from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir.expr import Form
 from kernelgraph.graphs.ir.values import assemble
-from kernelgraph.graphs.model.nodedef import Library
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.nodedef import Library
+from kernelgraph.graphs.nodekit.scope import Scope
 from kernelgraph.nodes.formulas.calls import Term
 from kernelgraph.nodes.formulas.evaluation import evaluate
 from kernelgraph.nodes.formulas.functions import functions_of

@@ -19,7 +19,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parent.parent))
 import kernelgraph as kg
 from kernelgraph.graphs.compiler.plan import Kernel
-from kernelgraph.graphs.runtime import gl_calls
+from kernelgraph.graphs.runtime.gl import entry_points
 from kernelgraph.graphs.runtime.headless import open_device
 from support import buffer, compiled, expression, noise, parameter, texture, write, write_buffer
 
@@ -54,13 +54,13 @@ class Bare:
         self.target.bind_to_storage_buffer(0)
         self.source.bind_to_storage_buffer(1)
         self.shader.run(*self.groups)
-        self.context.memory_barrier(gl_calls.BARRIERS)
+        self.context.memory_barrier(entry_points.BARRIERS)
 
     def on_textures(self):
         self.target.bind_to_image(0, False, True)
         self.source.use(1)
         self.shader.run(*self.groups)
-        self.context.memory_barrier(gl_calls.BARRIERS)
+        self.context.memory_barrier(entry_points.BARRIERS)
 
     def dispatches(self, count):
         for _ in range(count):

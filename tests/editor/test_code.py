@@ -17,9 +17,9 @@ from kernelgraph.app.editor.widgets.code_editor import CodeWindow
 from kernelgraph.graphs.compiler.levels import check
 from kernelgraph.graphs.diagnostics import Diagnostic
 from kernelgraph.graphs.model.graph import Graph, Node, Wire
-from kernelgraph.graphs.model.nodedef import Fit
-from kernelgraph.graphs.model.nodedef import node as define
-from kernelgraph.graphs.model.settings import code
+from kernelgraph.graphs.nodekit.nodedef import Fit
+from kernelgraph.graphs.nodekit.nodedef import node as define
+from kernelgraph.graphs.nodekit.settings import code
 from kernelgraph.nodes import LIBRARY
 from support import node, parameter, write
 

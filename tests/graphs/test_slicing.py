@@ -8,7 +8,7 @@ import pytest
 import kernelgraph as kg
 from kernelgraph.graphs.runtime import slicing
 from kernelgraph.graphs.runtime.device_runner import DeviceRunner
-from kernelgraph.graphs.runtime.gl_device import GLDevice
+from kernelgraph.graphs.runtime.gl.device import GLDevice
 from kernelgraph.graphs.runtime.headless import device_thread
 from support import (
     buffer,

@@ -12,8 +12,8 @@ from kernelgraph.graphs.compiler.options import Options
 from kernelgraph.graphs.diagnostics import place_in
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.model.graph import Graph, Node, Wire
-from kernelgraph.graphs.model.nodedef import Float
-from kernelgraph.graphs.model.nodedef import node as define
+from kernelgraph.graphs.nodekit.nodedef import Float
+from kernelgraph.graphs.nodekit.nodedef import node as define
 from kernelgraph.nodes import LIBRARY
 from kernelgraph.nodes.expression import expression_over
 from kernelgraph.nodes.formulas.functions import functions_of

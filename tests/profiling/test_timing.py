@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import kernelgraph as kg
-from kernelgraph.graphs.runtime import gl_calls
+from kernelgraph.graphs.runtime.gl import entry_points
 from kernelgraph.graphs.runtime.headless import device_thread
 from kernelgraph.graphs.timing import recorder as recording
 from kernelgraph.graphs.timing.recorder import Recorder
@@ -67,9 +67,9 @@ def test_timing_never_waits_for_a_stamp_while_steps_are_queued(monkeypatch):
     ask, arrived = gl.query_result, set()
 
     def asked(query, what, result):
-        assert what == gl_calls.QUERY_RESULT_AVAILABLE or arrived, "it asked for one that is late"
+        assert what == entry_points.QUERY_RESULT_AVAILABLE or arrived, "it asked for a late one"
         ask(query, what, result)
-        if what == gl_calls.QUERY_RESULT_AVAILABLE and not arrived:
+        if what == entry_points.QUERY_RESULT_AVAILABLE and not arrived:
             result._obj.value = 0
 
     with compiled(TWO).bind({"photo": noise(4, 4)}, backend="gl") as job:

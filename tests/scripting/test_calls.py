@@ -12,7 +12,8 @@ from calling import example, on, on_every_backend, on_gpus, scaling, settled
 from kernelgraph.app.scripting import calls
 from kernelgraph.app.tuning import winners
 from kernelgraph.graphs.compiler.shapes import candidates
-from kernelgraph.graphs.runtime import device_routine, spares
+from kernelgraph.graphs.runtime import spares
+from kernelgraph.graphs.runtime.calls import device_routine
 from kernelgraph.graphs.runtime.headless import device_thread
 from support import (
     buffer,

@@ -14,7 +14,7 @@ from scipy import ndimage
 
 import kernelgraph as kg
 from kernelgraph.app.tiles import work as tile_work
-from kernelgraph.graphs.runtime.resident import Buffer, Texture
+from kernelgraph.graphs.runtime.calls.resident import Buffer, Texture
 from support import (
     SCIPY_EDGES,
     buffer,

@@ -19,7 +19,7 @@ from kernelgraph.app.editor.canvas.wire_item import WireItem
 from kernelgraph.app.editor.theme import theme
 from kernelgraph.app.editor.widgets.number_field import DRAG_START, is_fine
 from kernelgraph.graphs.datatypes import Scalar
-from kernelgraph.graphs.model.settings import SettingKind
+from kernelgraph.graphs.nodekit.settings import SettingKind
 
 _WIRE_STEPS = 24
 _WIRE_REACH = 8

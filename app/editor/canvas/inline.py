@@ -22,7 +22,7 @@ from kernelgraph.app.editor.widgets.pickers import pick_color, pick_image
 from kernelgraph.app.editor.widgets.popups import MenuKeys, Popup
 from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.diagnostics import EditError
-from kernelgraph.graphs.model.settings import SettingKind
+from kernelgraph.graphs.nodekit.settings import SettingKind
 
 
 class InlineEdit(QLineEdit):

@@ -22,7 +22,7 @@ from kernelgraph.app.editor.widgets.knots import (
 from kernelgraph.app.editor.widgets.pickers import to_color
 from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.model.graph import EXAMPLE_PREFIX, Node
-from kernelgraph.graphs.model.settings import SettingKind
+from kernelgraph.graphs.nodekit.settings import SettingKind
 from kernelgraph.nodes import LIBRARY
 
 

@@ -8,8 +8,8 @@ from kernelgraph.app.editor.kernel_texts import reason_text
 from kernelgraph.app.editor.theme import tooltip
 from kernelgraph.graphs.compiler.check import Checked
 from kernelgraph.graphs.diagnostics import quoted
-from kernelgraph.graphs.model.ports import Accepts
-from kernelgraph.graphs.model.settings import SettingKind
+from kernelgraph.graphs.nodekit.ports import Accepts
+from kernelgraph.graphs.nodekit.settings import SettingKind
 
 _MOST_KERNELS = 6
 

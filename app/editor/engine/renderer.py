@@ -27,7 +27,7 @@ from kernelgraph.graphs.diagnostics import Diagnostic, Error, FileError, GraphEr
 from kernelgraph.graphs.ir.program import Output
 from kernelgraph.graphs.ir.resources import Resource, Role
 from kernelgraph.graphs.model.graph import Graph, Wire
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.scope import Scope
 from kernelgraph.graphs.runtime.binding import Binding
 from kernelgraph.graphs.runtime.contents import Holding
 from kernelgraph.graphs.runtime.device import Device

@@ -12,12 +12,12 @@ from kernelgraph.graphs.formats import FORMATS
 from kernelgraph.graphs.ir.expr import Form
 from kernelgraph.graphs.ir.resources import FixedSize, SizeRule
 from kernelgraph.graphs.ir.values import Bundle, Value, reach_of
-from kernelgraph.graphs.model import storing
 from kernelgraph.graphs.model.graph import Graph, Node, Wire
-from kernelgraph.graphs.model.nodedef import AnyValue, Library, node
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import size_rule, text
 from kernelgraph.graphs.model.zones import CLOSERS, LOOP, STATE, loop_body, pairs, with_ends
+from kernelgraph.graphs.nodekit import storing
+from kernelgraph.graphs.nodekit.nodedef import AnyValue, Library, node
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import size_rule, text
 from kernelgraph.nodes import LIBRARY
 from kernelgraph.nodes.dispatch import GROUP_SIZE, GROUPS_ACROSS, launch
 from kernelgraph.nodes.flow import loop

@@ -13,7 +13,7 @@ from kernelgraph.app.editor.engine.renderer import Renderer
 from kernelgraph.app.editor.engine.storage import ImageCache
 from kernelgraph.graphs.diagnostics import DeviceError
 from kernelgraph.graphs.runtime.device import Device
-from kernelgraph.graphs.runtime.gl_device import GLDevice
+from kernelgraph.graphs.runtime.gl.device import GLDevice
 from kernelgraph.graphs.runtime.headless import OPENERS
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from kernelgraph.app.editor.document import Document
 from kernelgraph.app.editor.panels.panel import Link, Panel
 from kernelgraph.app.editor.theme import theme
 from kernelgraph.app.editor.widgets.text_boxes import Line
-from kernelgraph.graphs.model.settings import SettingKind
+from kernelgraph.graphs.nodekit.settings import SettingKind
 
 
 def field_outline(field: Field) -> object:

@@ -32,7 +32,7 @@ from kernelgraph.app.editor.widgets.text_boxes import asks_for_history
 from kernelgraph.graphs.diagnostics import EditError
 from kernelgraph.graphs.model.graph import Wire
 from kernelgraph.graphs.model.groups import group_at, group_name
-from kernelgraph.graphs.model.settings import SettingKind
+from kernelgraph.graphs.nodekit.settings import SettingKind
 from kernelgraph.nodes import LIBRARY
 
 

@@ -9,7 +9,7 @@ from kernelgraph.app.editor.engine.results import Picture
 from kernelgraph.app.editor.engine.storage import Lease
 from kernelgraph.graphs.composites import Leaf
 from kernelgraph.graphs.runtime.elements import leaf_of
-from kernelgraph.graphs.runtime.gl_device import MODERNGL_DTYPES
+from kernelgraph.graphs.runtime.gl.device import MODERNGL_DTYPES
 
 
 class TextureSlot:

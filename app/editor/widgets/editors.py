@@ -14,7 +14,7 @@ from kernelgraph.app.editor.widgets.value_editors import (
     SizeEditor,
     TextEditor,
 )
-from kernelgraph.graphs.model.settings import SettingKind
+from kernelgraph.graphs.nodekit.settings import SettingKind
 
 _EDITORS: dict[SettingKind, type[FieldEditor]] = {
     SettingKind.TEXT: TextEditor,

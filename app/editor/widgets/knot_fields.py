@@ -12,7 +12,7 @@ from kernelgraph.app.editor.widgets.knots import CurveEditor, RampEditor
 from kernelgraph.app.editor.widgets.labels import tool_button
 from kernelgraph.app.editor.widgets.pickers import pick_color
 from kernelgraph.graphs.datatypes import Numbers
-from kernelgraph.graphs.model.settings import SettingKind
+from kernelgraph.graphs.nodekit.settings import SettingKind
 
 _STRAIGHT = ((0.0, 0.0), (1.0, 1.0))
 

@@ -17,8 +17,8 @@ from PySide6.QtWidgets import QWidget
 
 from kernelgraph.app.editor.theme import theme
 from kernelgraph.app.editor.widgets.pickers import to_color
-from kernelgraph.graphs.model.settings import MAX_KNOTS, Points, Stops
-from kernelgraph.graphs.model.splines import segments
+from kernelgraph.graphs.nodekit.settings import MAX_KNOTS, Points, Stops
+from kernelgraph.graphs.nodekit.splines import segments
 
 _REACH = 9
 _NUDGES = {

@@ -13,7 +13,7 @@ from kernelgraph.app.editor.widgets.field_editor import FieldEditor, Menu
 from kernelgraph.app.editor.widgets.labels import label
 from kernelgraph.app.editor.widgets.number_field import NumberField
 from kernelgraph.graphs.datatypes import Numbers, Scalar
-from kernelgraph.graphs.model.settings import MAX_MATRIX_SIDE, Rows
+from kernelgraph.graphs.nodekit.settings import MAX_MATRIX_SIDE, Rows
 
 _CELL_WIDTH = 40
 

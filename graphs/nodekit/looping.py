@@ -26,8 +26,8 @@ from kernelgraph.graphs.ir.resources import (
     SizeRule,
 )
 from kernelgraph.graphs.ir.values import Value, assemble, flatten, partwise, reach_of
-from kernelgraph.graphs.model.scope import Scope, StoredSizes, Zone
-from kernelgraph.graphs.model.storing import edge_of, new_buffer, store
+from kernelgraph.graphs.nodekit.scope import Scope, StoredSizes, Zone
+from kernelgraph.graphs.nodekit.storing import edge_of, new_buffer, store
 
 _INT = TYPES["int"]
 # A stored loop carries this too: after how many iterations an element has stopped, or 0.

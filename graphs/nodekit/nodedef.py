@@ -14,7 +14,7 @@ from kernelgraph.graphs.composites import Spelling
 from kernelgraph.graphs.datatypes import Scalar, to_numbers
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.values import Bundle, Value
-from kernelgraph.graphs.model.ports import (
+from kernelgraph.graphs.nodekit.ports import (
     ANYTHING,
     AS_GIVEN,
     INTEGERS,
@@ -23,8 +23,8 @@ from kernelgraph.graphs.model.ports import (
     Given,
     Port,
 )
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.settings import Setting, SettingKind, with_structs
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.settings import Setting, SettingKind, with_structs
 
 Anything: TypeAlias = Annotated[Expr, Accepts(ANYTHING)]
 Number: TypeAlias = Annotated[Expr, Accepts(NUMBERS)]

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from kernelgraph.graphs.composites import Composite, WireType
 from kernelgraph.graphs.diagnostics import DataError, NodeError, quoted
 from kernelgraph.graphs.luts import LUT_ROW
+from kernelgraph.graphs.runtime.calls.resident import Layout, Resident
 from kernelgraph.graphs.runtime.contents import Contents, Holding
 from kernelgraph.graphs.runtime.elements import array_type
 from kernelgraph.graphs.runtime.job import require_known
-from kernelgraph.graphs.runtime.resident import Layout, Resident
 
 
 def backend_for(given: Mapping[str, object], named: str | None) -> str | None:

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from kernelgraph.graphs.datatypes import Array
+from kernelgraph.graphs.runtime.calls.memory import DeviceMemory
+from kernelgraph.graphs.runtime.calls.resident import Layout
+from kernelgraph.graphs.runtime.calls.routine import Routine
 from kernelgraph.graphs.runtime.cells import Cell
 from kernelgraph.graphs.runtime.contents import Contents
-from kernelgraph.graphs.runtime.memory import DeviceMemory
-from kernelgraph.graphs.runtime.resident import Layout
-from kernelgraph.graphs.runtime.routine import Routine
 
 
 class RoundTrip:

@@ -15,8 +15,8 @@ from kernelgraph.graphs.ir.resources import Resource
 from kernelgraph.graphs.runtime.binding import Binding
 from kernelgraph.graphs.runtime.contents import Footprint
 from kernelgraph.graphs.runtime.device import Device, Dispatcher, Limits, Storage
-from kernelgraph.graphs.runtime.wgpu_dispatcher import Pipeline, WgpuDispatcher
-from kernelgraph.graphs.runtime.wgpu_native import unchecked_module
+from kernelgraph.graphs.runtime.wgpu.dispatcher import Pipeline, WgpuDispatcher
+from kernelgraph.graphs.runtime.wgpu.native import unchecked_module
 from kernelgraph.graphs.timing.spans import Spans
 from kernelgraph.graphs.translation.kernels import kernel_in_wgsl
 from kernelgraph.graphs.translation.wgsl_words import FORMATS

@@ -8,14 +8,15 @@ import numpy as np
 from kernelgraph.graphs.compiler.plan import Kernel
 from kernelgraph.graphs.datatypes import Triple
 from kernelgraph.graphs.ir.resources import Resource
-from kernelgraph.graphs.runtime import gl_calls, loop_watch
+from kernelgraph.graphs.runtime import loop_watch
 from kernelgraph.graphs.runtime.binding import Binding
 from kernelgraph.graphs.runtime.device import CompiledKernel, Operation, Storage
-from kernelgraph.graphs.runtime.gl_timer import GLTimer
+from kernelgraph.graphs.runtime.gl import entry_points
+from kernelgraph.graphs.runtime.gl.timer import GLTimer
 from kernelgraph.graphs.timing.spans import Span, Spans
 
 if TYPE_CHECKING:
-    from kernelgraph.graphs.runtime.gl_device import GLDevice
+    from kernelgraph.graphs.runtime.gl.device import GLDevice
 
 
 class GLDispatcher:
@@ -51,7 +52,7 @@ class GLDispatcher:
                 handle.use(unit)
         if kernel.indirect:
             counts = storage[kernel.indirect].handle.glo
-            self._gl.bind_buffer(gl_calls.DISPATCH_INDIRECT_BUFFER, counts)
+            self._gl.bind_buffer(entry_points.DISPATCH_INDIRECT_BUFFER, counts)
 
     def launcher(
         self, kernel: Kernel, program: CompiledKernel, slots: Mapping[Resource, int], groups: Triple
@@ -77,7 +78,7 @@ class GLDispatcher:
             for slot, unit in textures:
                 held[slot].handle.use(unit)
             dispatch(x, y, z)
-            barrier(gl_calls.BARRIERS)
+            barrier(entry_points.BARRIERS)
 
         return launch
 
@@ -87,11 +88,11 @@ class GLDispatcher:
 
     def dispatch(self, x: int, y: int, z: int) -> None:
         self._gl.dispatch(x, y, z)
-        self._gl.memory_barrier(gl_calls.BARRIERS)
+        self._gl.memory_barrier(entry_points.BARRIERS)
 
     def dispatch_indirect(self) -> None:
         self._gl.dispatch_indirect(0)
-        self._gl.memory_barrier(gl_calls.BARRIERS)
+        self._gl.memory_barrier(entry_points.BARRIERS)
 
     def time(self, span: Span, dispatch: Callable[[], None]) -> None:
         self._timer.time(span, dispatch)

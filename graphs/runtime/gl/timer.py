@@ -7,7 +7,7 @@ import ctypes
 from collections import deque
 from collections.abc import Callable
 
-from kernelgraph.graphs.runtime import gl_calls
+from kernelgraph.graphs.runtime.gl import entry_points
 from kernelgraph.graphs.timing.spans import Span, Spans, now_ms
 
 _QUERIES_AT_ONCE = 64
@@ -15,7 +15,7 @@ _DISPATCHES_BETWEEN_LOOKS = 256
 
 
 class GLTimer:
-    def __init__(self, gl: gl_calls.GLCalls, is_software: bool, spans: Spans) -> None:
+    def __init__(self, gl: entry_points.GLCalls, is_software: bool, spans: Spans) -> None:
         self._gl, self._is_software, self._spans = gl, is_software, spans
         self._free: list[int] = []
         # Each span still lacks its times, which its two queries will have.
@@ -31,7 +31,7 @@ class GLTimer:
     def time(self, span: Span, dispatch: Callable[[], None]) -> None:
         """Dispatches in a row share the stamp between them, which halves the cost."""
         if self._origin is None:
-            self._gl.get_integer(gl_calls.TIMESTAMP, ctypes.byref(ticks := ctypes.c_int64()))
+            self._gl.get_integer(entry_points.TIMESTAMP, ctypes.byref(ticks := ctypes.c_int64()))
             self._origin = now_ms(), ticks.value
         start = self._stamp() if self._last is None else self._last
         if self._is_software:
@@ -52,7 +52,7 @@ class GLTimer:
         if not self._free:
             self._gl.create_queries(_QUERIES_AT_ONCE, made := (ctypes.c_uint * _QUERIES_AT_ONCE)())
             self._free += made
-        self._gl.query_counter(query := self._free.pop(), gl_calls.TIMESTAMP)
+        self._gl.query_counter(query := self._free.pop(), entry_points.TIMESTAMP)
         return query
 
     def _ask(self, query: int, what: int) -> int:
@@ -64,16 +64,16 @@ class GLTimer:
         self._unlooked = 0
         while self._pending and self._origin:
             span, start, end = self._pending[0]
-            if not (is_finished or self._ask(end, gl_calls.QUERY_RESULT_AVAILABLE)):
+            if not (is_finished or self._ask(end, entry_points.QUERY_RESULT_AVAILABLE)):
                 return
             self._pending.popleft()
             shared, began = self._last_read
             if start != shared:
-                began = self._ask(start, gl_calls.QUERY_RESULT)
+                began = self._ask(start, entry_points.QUERY_RESULT)
                 self._free.append(start)
             # An end is kept until the next is read, as it may be that one's start.
             self._free += [shared] if shared else []
-            self._last_read = end, (ended := self._ask(end, gl_calls.QUERY_RESULT))
+            self._last_read = end, (ended := self._ask(end, entry_points.QUERY_RESULT))
             host, ticks = self._origin
             start_ms, duration_ms = host + (began - ticks) / 1e6, max(ended - began, 1) / 1e6
             self._spans.append(span._replace(start_ms=start_ms, duration_ms=duration_ms))

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from kernelgraph.graphs.model.settings import Points
+from kernelgraph.graphs.nodekit.settings import Points
 
 
 class Segment(NamedTuple):

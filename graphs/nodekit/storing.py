@@ -23,7 +23,7 @@ from kernelgraph.graphs.ir.resources import (
     counter_of,
 )
 from kernelgraph.graphs.ir.values import V, Value, flatten, partwise, reach_of
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.scope import Scope
 
 _ROUNDING = {"8": ops.ROUND_TO_8_BITS, "16f": ops.ROUND_TO_HALF}
 

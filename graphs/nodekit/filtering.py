@@ -12,7 +12,7 @@ from kernelgraph.graphs.ir.flow import repeat
 from kernelgraph.graphs.ir.functions import join
 from kernelgraph.graphs.ir.program import Settled
 from kernelgraph.graphs.ir.ranges import Range, ranges_of, value_of
-from kernelgraph.graphs.model.scope import Scope
+from kernelgraph.graphs.nodekit.scope import Scope
 
 # A line of taps then stays within the iterations that Mesa gives a thread.
 MAX_RADIUS = 1024

@@ -10,12 +10,12 @@ from kernelgraph.graphs.compiler.plan import Kernel
 from kernelgraph.graphs.datatypes import Array, Scalar, Size
 from kernelgraph.graphs.diagnostics import DeviceError, GraphError
 from kernelgraph.graphs.formats import Format
-from kernelgraph.graphs.runtime import gl_calls, gl_faults
 from kernelgraph.graphs.runtime.binding import Binding
 from kernelgraph.graphs.runtime.contents import Footprint
 from kernelgraph.graphs.runtime.device import Device, Dispatcher, Limits, Storage
-from kernelgraph.graphs.runtime.gl_calls import GLCalls
-from kernelgraph.graphs.runtime.gl_dispatcher import GLDispatcher
+from kernelgraph.graphs.runtime.gl import entry_points, faults
+from kernelgraph.graphs.runtime.gl.dispatcher import GLDispatcher
+from kernelgraph.graphs.runtime.gl.entry_points import GLCalls
 from kernelgraph.graphs.timing.spans import Spans
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ MODERNGL_DTYPES = {"8": "f1", "16f": "f2", "32f": "f4", "32i": "i4", "32ui": "u4
 _GL_TYPES = {"8": 0x1401, "16f": 0x140B, "32f": 0x1406, "32i": 0x1404, "32ui": 0x1405}
 _GL_LAYOUTS = {1: 0x1903, 2: 0x8227, 4: 0x1908}
 _GL_INTEGER_LAYOUTS = {1: 0x8D94, 2: 0x8228, 4: 0x8D99}
-_TARGETS = {2: gl_calls.TEXTURE_2D, 3: gl_calls.TEXTURE_3D}
+_TARGETS = {2: entry_points.TEXTURE_2D, 3: entry_points.TEXTURE_3D}
 _GL_NEAREST, _GL_LINEAR = 0x2600, 0x2601
 _WIDE_LIMITS = ("MAX_SHADER_STORAGE_BLOCK_SIZE", "MAX_COMPUTE_SHARED_MEMORY_SIZE")
 
@@ -42,7 +42,7 @@ class GLDevice(Device):
         self.gl = GLCalls(address_of)
         # The one whose program and uniforms are still bound.
         self.last_launcher: object = None
-        buffer_bytes, shared_bytes = (self._number(getattr(gl_calls, n)) for n in _WIDE_LIMITS)
+        buffer_bytes, shared_bytes = (self._number(getattr(entry_points, n)) for n in _WIDE_LIMITS)
         limits = Limits(
             info["GL_MAX_TEXTURE_SIZE"],
             info["GL_MAX_3D_TEXTURE_SIZE"],
@@ -64,9 +64,9 @@ class GLDevice(Device):
         kibibytes = (ctypes.c_int * 4)()
         if "GL_ATI_meminfo" in self.context.extensions:
             # The third is system memory, which is most of what a built-in GPU has.
-            self.gl.get_integers(gl_calls.TEXTURE_FREE_MEMORY_ATI, kibibytes)
+            self.gl.get_integers(entry_points.TEXTURE_FREE_MEMORY_ATI, kibibytes)
         elif "GL_NVX_gpu_memory_info" in self.context.extensions:
-            self.gl.get_integers(gl_calls.CURRENT_AVAILABLE_VIDMEM_NVX, kibibytes)
+            self.gl.get_integers(entry_points.CURRENT_AVAILABLE_VIDMEM_NVX, kibibytes)
         if (free := 1024 * (kibibytes[0] + kibibytes[2])) <= 0:
             return None
         return int(free) + self.held_bytes
@@ -81,7 +81,7 @@ class GLDevice(Device):
         shader, index = binding.shader, binding.shader.plan.kernels.index(kernel)
         handle, log = self._try(text)
         if handle is None:
-            raise GraphError(gl_faults.refusal(shader, index, log, self._log_of))
+            raise GraphError(faults.refusal(shader, index, log, self._log_of))
         return handle
 
     def _log_of(self, text: str) -> str:
@@ -92,9 +92,9 @@ class GLDevice(Device):
     def _try(self, text: str) -> tuple[int | None, str]:
         """The program, or else the driver's log."""
         source = ctypes.c_char_p(text.encode("ascii"))
-        handle = int(self.gl.create_program(gl_calls.COMPUTE_SHADER, 1, ctypes.byref(source)))
+        handle = int(self.gl.create_program(entry_points.COMPUTE_SHADER, 1, ctypes.byref(source)))
         linked = ctypes.c_int()
-        self.gl.program_status(handle, gl_calls.LINK_STATUS, ctypes.byref(linked))
+        self.gl.program_status(handle, entry_points.LINK_STATUS, ctypes.byref(linked))
         if linked.value:
             return handle, ""
         buffer = ctypes.create_string_buffer(20_000)
@@ -133,12 +133,12 @@ class GLDevice(Device):
         assert array.flags.c_contiguous and array.dtype == storage.array_form[1]
         assert array.shape[-1] == footprint.depth
         if footprint.format is None:
-            gl.bind_buffer(gl_calls.COPY_WRITE_BUFFER, storage.handle.glo)
+            gl.bind_buffer(entry_points.COPY_WRITE_BUFFER, storage.handle.glo)
             start = at[0] * 4 * footprint.depth
-            gl.set_buffer(gl_calls.COPY_WRITE_BUFFER, start, array.nbytes, array.ctypes.data)
+            gl.set_buffer(entry_points.COPY_WRITE_BUFFER, start, array.nbytes, array.ctypes.data)
         else:
             storage.handle.use(0)
-            gl.pixel_store(gl_calls.UNPACK_ALIGNMENT, 1)
+            gl.pixel_store(entry_points.UNPACK_ALIGNMENT, 1)
             rank = len(footprint.size)
             region = (*at[:rank], *array.shape[-2::-1])
             write = gl.set_volume if rank == 3 else gl.set_image
@@ -151,10 +151,10 @@ class GLDevice(Device):
         footprint, gl = target.footprint, self.gl
         assert footprint.format == source.footprint.format
         if footprint.format is None:
-            gl.bind_buffer(gl_calls.COPY_READ_BUFFER, source.handle.glo)
-            gl.bind_buffer(gl_calls.COPY_WRITE_BUFFER, target.handle.glo)
+            gl.bind_buffer(entry_points.COPY_READ_BUFFER, source.handle.glo)
+            gl.bind_buffer(entry_points.COPY_WRITE_BUFFER, target.handle.glo)
             gl.copy_buffer(
-                gl_calls.COPY_READ_BUFFER, gl_calls.COPY_WRITE_BUFFER, 0, 0, footprint.bytes
+                entry_points.COPY_READ_BUFFER, entry_points.COPY_WRITE_BUFFER, 0, 0, footprint.bytes
             )
         else:
             corner = (_TARGETS[len(footprint.size)], 0, 0, 0, 0)
@@ -168,11 +168,11 @@ class GLDevice(Device):
         shape, dtype = storage.array_form
         array = np.empty(shape if length is None else (length, footprint.depth), dtype)
         if footprint.format is None:
-            gl.bind_buffer(gl_calls.COPY_WRITE_BUFFER, storage.handle.glo)
-            gl.get_buffer(gl_calls.COPY_WRITE_BUFFER, 0, array.nbytes, array.ctypes.data)
+            gl.bind_buffer(entry_points.COPY_WRITE_BUFFER, storage.handle.glo)
+            gl.get_buffer(entry_points.COPY_WRITE_BUFFER, 0, array.nbytes, array.ctypes.data)
         else:
             storage.handle.use(0)
-            gl.pixel_store(gl_calls.PACK_ALIGNMENT, 1)
+            gl.pixel_store(entry_points.PACK_ALIGNMENT, 1)
             target = _TARGETS[len(footprint.size)]
             gl.get_image(target, 0, *_transfer_format(footprint.format), array.ctypes.data)
         self.check("reading data back")

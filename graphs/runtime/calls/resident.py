@@ -15,6 +15,7 @@ from kernelgraph.graphs.diagnostics import DataError, NodeError, quoted, unknown
 from kernelgraph.graphs.formats import FORMATS, Format
 from kernelgraph.graphs.ir.resources import size_text
 from kernelgraph.graphs.limits import MAX_ELEMENTS
+from kernelgraph.graphs.runtime.calls.memory import Memory, memory_of
 from kernelgraph.graphs.runtime.cells import Cell
 from kernelgraph.graphs.runtime.contents import (
     Footprint,
@@ -24,7 +25,6 @@ from kernelgraph.graphs.runtime.contents import (
     with_channel_axis,
 )
 from kernelgraph.graphs.runtime.elements import array_type, element_of, pack, unpack
-from kernelgraph.graphs.runtime.memory import Memory, memory_of
 from kernelgraph.graphs.runtime.patches import fitted_patch
 from kernelgraph.graphs.user_arrays import plain_array
 

@@ -10,8 +10,8 @@ from kernelgraph.graphs.ir.expr import Expr, Form, Part, Reach
 from kernelgraph.graphs.ir.flow import index_of
 from kernelgraph.graphs.ir.program import DIGITS, PARTS, Launch, Mode, Pass, Repeat, Sweep
 from kernelgraph.graphs.ir.resources import FixedSize, Resource, Role, SharedSize, SizeRule
-from kernelgraph.graphs.model.scope import Scope, Zone
-from kernelgraph.graphs.model.storing import domain, new_buffer, store
+from kernelgraph.graphs.nodekit.scope import Scope, Zone
+from kernelgraph.graphs.nodekit.storing import domain, new_buffer, store
 
 _DIGIT_BITS = DIGITS.bit_length() - 1
 

@@ -9,8 +9,8 @@ from kernelgraph.graphs.ir.functions import select
 from kernelgraph.graphs.ir.program import Launch, Mode, Sweep, neutral_of
 from kernelgraph.graphs.ir.resources import Role, SizeRule
 from kernelgraph.graphs.ir.values import Value, assemble, flatten, reach_of
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.storing import new_buffer, open_loops, store
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.storing import new_buffer, open_loops, store
 
 
 def neutral(scope: Scope, kind: WireType, mode: Mode) -> Value:

@@ -8,7 +8,7 @@ import numpy as np
 
 from kernelgraph.graphs.ir.resources import Resource, Role
 from kernelgraph.graphs.runtime.binding import Binding
-from kernelgraph.graphs.runtime.call_numbers import CallNumbers
+from kernelgraph.graphs.runtime.calls.numbers import CallNumbers
 from kernelgraph.graphs.runtime.cells import Cell
 from kernelgraph.graphs.runtime.reference import NumpyRunner
 

@@ -7,8 +7,8 @@ from kernelgraph.graphs.formats import lossless_format
 from kernelgraph.graphs.ir.expr import Expr, Form, Part
 from kernelgraph.graphs.ir.program import Launch
 from kernelgraph.graphs.ir.resources import Resource, Role, SizeRule, counter_of
-from kernelgraph.graphs.model.scope import Scope
-from kernelgraph.graphs.model.storing import as_pixel, store
+from kernelgraph.graphs.nodekit.scope import Scope
+from kernelgraph.graphs.nodekit.storing import as_pixel, store
 
 
 def new_transient(name: str, node: str, value: Expr, size: SizeRule) -> Resource:

@@ -15,6 +15,7 @@ from kernelgraph.graphs.datatypes import Triple
 from kernelgraph.graphs.diagnostics import DeviceError, GraphError
 from kernelgraph.graphs.ir.resources import Resource, Role
 from kernelgraph.graphs.runtime import loop_watch
+from kernelgraph.graphs.runtime.calls.routine import Signature
 from kernelgraph.graphs.runtime.cells import Cell
 from kernelgraph.graphs.runtime.contents import Footprint
 from kernelgraph.graphs.runtime.device import Operation, Storage, shelf_of
@@ -22,7 +23,6 @@ from kernelgraph.graphs.runtime.device_limits import check_limits
 from kernelgraph.graphs.runtime.device_runner import dispatch_selected
 from kernelgraph.graphs.runtime.headless import DeviceThread
 from kernelgraph.graphs.runtime.reuse import borrowed_memory
-from kernelgraph.graphs.runtime.routine import Signature
 from kernelgraph.graphs.runtime.sequence import Sequencer
 from kernelgraph.graphs.timing.recorder import Recorder
 

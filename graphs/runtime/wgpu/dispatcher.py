@@ -14,13 +14,14 @@ from kernelgraph.graphs.compiler.plan import Kernel
 from kernelgraph.graphs.composites import round_up
 from kernelgraph.graphs.datatypes import Triple
 from kernelgraph.graphs.ir.resources import Resource
-from kernelgraph.graphs.runtime import loop_watch, wgpu_native
+from kernelgraph.graphs.runtime import loop_watch
 from kernelgraph.graphs.runtime.binding import Binding
 from kernelgraph.graphs.runtime.device import CompiledKernel, Operation, Storage
+from kernelgraph.graphs.runtime.wgpu import native
 from kernelgraph.graphs.timing.spans import Span, Spans, now_ms
 
 if TYPE_CHECKING:
-    from kernelgraph.graphs.runtime.wgpu_device import WgpuDevice
+    from kernelgraph.graphs.runtime.wgpu.device import WgpuDevice
 
 # No device needs offsets to be multiples of more.
 _ALIGNMENT = 256
@@ -211,7 +212,7 @@ class WgpuDispatcher:
             marker.map_sync("READ_NOSYNC")
             ticks = np.frombuffer(marker.read_mapped(), np.uint64).reshape(-1, 2).tolist()
             marker.destroy()
-        tick_ms = wgpu_native.tick_ms(self._native)
+        tick_ms = native.tick_ms(self._native)
         for (span, goes_on), (began, ended) in zip(passes, ticks, strict=False):
             self._origin = self._origin or (sent_ms, began)
             start_ms = self._origin[0] + (began - self._origin[1]) * tick_ms

@@ -8,15 +8,15 @@ from typing import Any
 from kernelgraph.graphs.diagnostics import DataError, DeviceError, NodeError, quoted
 from kernelgraph.graphs.ir.resources import Resource, Role
 from kernelgraph.graphs.runtime.binding import Binding
-from kernelgraph.graphs.runtime.call_numbers import CallNumbers
+from kernelgraph.graphs.runtime.calls.device_routine import DeviceRoutine
+from kernelgraph.graphs.runtime.calls.matching import require_target
+from kernelgraph.graphs.runtime.calls.memory import DeviceMemory, Memory
+from kernelgraph.graphs.runtime.calls.numbers import CallNumbers
+from kernelgraph.graphs.runtime.calls.resident import Layout, Resident
+from kernelgraph.graphs.runtime.calls.round_trip import RoundTrip
+from kernelgraph.graphs.runtime.calls.routine import HostRoutine, Routine, Signature
 from kernelgraph.graphs.runtime.cells import Cell
 from kernelgraph.graphs.runtime.contents import Contents
-from kernelgraph.graphs.runtime.device_routine import DeviceRoutine
-from kernelgraph.graphs.runtime.matching import require_target
-from kernelgraph.graphs.runtime.memory import DeviceMemory, Memory
-from kernelgraph.graphs.runtime.resident import Layout, Resident
-from kernelgraph.graphs.runtime.round_trip import RoundTrip
-from kernelgraph.graphs.runtime.routine import HostRoutine, Routine, Signature
 
 Data = Mapping[str, Resident | Contents]
 

@@ -1,0 +1,1 @@
+"""How a node is defined, and what its body builds IR with."""

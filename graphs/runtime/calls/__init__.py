@@ -1,0 +1,1 @@
+"""Calls from Python that repeat, and the data that stays on a backend between them."""

@@ -1,0 +1,1 @@
+"""The device on Vulkan, Metal or Direct3D 12."""
