@@ -12,7 +12,7 @@ from kernelgraph.app.tuning.winners import require_tuned
 from kernelgraph.graphs.compiler.check import Checked
 from kernelgraph.graphs.compiler.glsl import Shader
 from kernelgraph.graphs.diagnostics import DataError, FileError, Notice, quoted
-from kernelgraph.graphs.export.target import File, Source
+from kernelgraph.graphs.export.target import Exportable, File
 from kernelgraph.graphs.files.disk import replacing
 from kernelgraph.graphs.ir.program import Program
 from kernelgraph.graphs.ir.resources import Resource
@@ -26,7 +26,7 @@ def source_of(
     file_name: str,
     tuned_for: str | None = None,
     tuner: str = "`kernelgraph tune`",
-) -> Source:
+) -> Exportable:
     """With `tuned_for`, a device, the chosen keywords must have been tuned on it."""
     chosen = compilation.exported(settings)
     loaded: dict[str, Contents | None] = {}
@@ -43,7 +43,7 @@ def source_of(
         return loaded[source.name]
 
     shader = require_tuned(chosen, tuned_for, tuner) if tuned_for else chosen
-    return Source(file_name, shader, variant, own_data, keyword_nodes(compilation.checked))
+    return Exportable(file_name, shader, variant, own_data, keyword_nodes(compilation.checked))
 
 
 def keyword_nodes(checked: Checked) -> dict[str, str]:

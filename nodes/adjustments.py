@@ -4,7 +4,7 @@ from kernelgraph.graphs.diagnostics import NodeError, quoted
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import clamp, eased
-from kernelgraph.graphs.nodekit.nodedef import Channels, OneFloat, default, node
+from kernelgraph.graphs.nodekit.nodedef import AnyFloats, OneFloat, default, node
 from kernelgraph.graphs.nodekit.settings import choice, flag
 from kernelgraph.nodes.channels import (
     bounded,
@@ -18,12 +18,12 @@ from kernelgraph.nodes.channels import (
 
 @node("Colour", "black point", "white point", "gamma", "contrast", "grade", "midtones")
 def levels(
-    value: Channels = default(0),
-    in_black: Channels = default(0),
-    in_white: Channels = default(1),
-    gamma: Channels = default(1),
-    out_black: Channels = default(0),
-    out_white: Channels = default(1),
+    value: AnyFloats = default(0),
+    in_black: AnyFloats = default(0),
+    in_white: AnyFloats = default(1),
+    gamma: AnyFloats = default(1),
+    out_black: AnyFloats = default(0),
+    out_white: AnyFloats = default(1),
     *,
     extrapolate: bool = flag("Goes on beyond black and white, in place of clamping.", False),
 ) -> Expr:
@@ -53,7 +53,7 @@ def levels(
 
 @node("Colour", "binarize", "black and white", "cutoff", "mask")
 def threshold(
-    value: Channels = default(0),
+    value: AnyFloats = default(0),
     level: OneFloat = default(0.5),
     softness: OneFloat = default(0),
     *,

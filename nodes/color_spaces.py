@@ -7,7 +7,7 @@ from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import across, clamp, join, select
-from kernelgraph.graphs.nodekit.nodedef import Channels, default, node
+from kernelgraph.graphs.nodekit.nodedef import AnyFloats, default, node
 from kernelgraph.nodes.channels import (
     bounded,
     mirrored,
@@ -50,7 +50,7 @@ _FROM_CONES = np.array(
 
 
 @node("Colour", "decode srgb", "degamma", "linearize", "gamma to linear", "eotf")
-def srgb_to_linear(color: Channels = default([0, 0, 0])) -> Expr:
+def srgb_to_linear(color: AnyFloats = default([0, 0, 0])) -> Expr:
     """Decodes sRGB to linear light, by the exact piecewise curve. Alpha passes unchanged.
 
     The curve goes on above 1, and is mirrored below 0. To preview the result rightly, set the
@@ -65,7 +65,7 @@ def srgb_to_linear(color: Channels = default([0, 0, 0])) -> Expr:
 
 
 @node("Colour", "encode srgb", "linear to gamma", "oetf")
-def linear_to_srgb(color: Channels = default([0, 0, 0])) -> Expr:
+def linear_to_srgb(color: AnyFloats = default([0, 0, 0])) -> Expr:
     """Encodes linear light as sRGB, by the exact piecewise curve. Alpha passes unchanged.
 
     The curve goes on above 1, and is mirrored below 0. To preview the result rightly, set the
@@ -79,7 +79,7 @@ def linear_to_srgb(color: Channels = default([0, 0, 0])) -> Expr:
 
 
 @node("Colour", "hue", "hsb", "separate hsv")
-def rgb_to_hsv(color: Channels = default([0, 0, 0])) -> Expr:
+def rgb_to_hsv(color: AnyFloats = default([0, 0, 0])) -> Expr:
     """Hue, saturation and value. Alpha passes unchanged.
 
     Hue is in turns, from 0 at red to below 1. A grey has hue and saturation 0.
@@ -105,7 +105,7 @@ def _is_outdone(channel: Expr, one: Expr, other: Expr) -> Expr:
 
 
 @node("Colour", "hsb", "combine hsv", "rainbow")
-def hsv_to_rgb(color: Channels = default([0, 1, 1])) -> Expr:
+def hsv_to_rgb(color: AnyFloats = default([0, 1, 1])) -> Expr:
     """The colour of a hue, a saturation and a value. Alpha passes unchanged.
 
     Hue is in turns, and wraps. Saturation and value are not clamped.
@@ -118,7 +118,7 @@ def hsv_to_rgb(color: Channels = default([0, 1, 1])) -> Expr:
 
 
 @node("Colour", "rgb to oklab", "perceptual", "lab", "lightness")
-def linear_to_oklab(color: Channels = default([0, 0, 0])) -> Expr:
+def linear_to_oklab(color: AnyFloats = default([0, 0, 0])) -> Expr:
     """Oklab's L, a and b, from linear RGB with sRGB's primaries. Alpha passes unchanged.
 
     White is (1, 0, 0). Put `srgb_to_linear` before it for an sRGB picture.
@@ -129,7 +129,7 @@ def linear_to_oklab(color: Channels = default([0, 0, 0])) -> Expr:
 
 
 @node("Colour", "oklab to rgb", "perceptual", "lab")
-def oklab_to_linear(color: Channels = default([1, 0, 0])) -> Expr:
+def oklab_to_linear(color: AnyFloats = default([1, 0, 0])) -> Expr:
     """Linear RGB with sRGB's primaries, from Oklab's L, a and b. Alpha passes unchanged.
 
     A colour outside the gamut has channels outside 0..1.

@@ -3,7 +3,7 @@
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import TINY, clamp, join
-from kernelgraph.graphs.nodekit.nodedef import Channels, OneFloat, default, node
+from kernelgraph.graphs.nodekit.nodedef import AnyFloats, OneFloat, default, node
 from kernelgraph.graphs.nodekit.settings import choice, flag
 from kernelgraph.nodes.blend_modes import MODES
 from kernelgraph.nodes.channels import quotient, require_color, with_alpha_of, without_alpha
@@ -13,8 +13,8 @@ from kernelgraph.nodes.channels import quotient, require_color, with_alpha_of, w
     "Colour", "blend mode", "layer", "mix rgb", "screen", "overlay", "soft light", "dodge", "burn"
 )
 def blend(
-    background: Channels = default([0, 0, 0]),
-    foreground: Channels = default([1, 1, 1]),
+    background: AnyFloats = default([0, 0, 0]),
+    foreground: AnyFloats = default([1, 1, 1]),
     opacity: OneFloat = default(1),
     *,
     mode: str = choice("How the two colours combine.", MODES, "normal"),
@@ -42,8 +42,8 @@ def blend(
 
 @node("Colour", "over", "composite", "merge", "layer", "porter duff")
 def alpha_over(
-    background: Channels = default([0, 0, 0, 0]),
-    foreground: Channels = default([0, 0, 0, 0]),
+    background: AnyFloats = default([0, 0, 0, 0]),
+    foreground: AnyFloats = default([0, 0, 0, 0]),
     opacity: OneFloat = default(1),
     *,
     premultiplied: bool = flag("Both inputs and the result are premultiplied, as in EXR files."),
@@ -67,13 +67,13 @@ def alpha_over(
 
 
 @node("Colour", "premult", "associate alpha", "multiply alpha")
-def premultiply(color: Channels = default([0, 0, 0, 1])) -> Expr:
+def premultiply(color: AnyFloats = default([0, 0, 0, 1])) -> Expr:
     """Multiplies a colour by its alpha. One without alpha passes unchanged."""
     return join(without_alpha(color) * color[3], color[3]) if color.type.size == 4 else color
 
 
 @node("Colour", "unpremult", "straight alpha", "unassociate alpha", "divide alpha")
-def unpremultiply(color: Channels = default([0, 0, 0, 1])) -> Expr:
+def unpremultiply(color: AnyFloats = default([0, 0, 0, 1])) -> Expr:
     """Divides a colour by its alpha. Where alpha is 0, or there is none, it passes unchanged."""
     if color.type.size < 4:
         return color

@@ -8,7 +8,7 @@ from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.flow import repeat
 from kernelgraph.graphs.ir.functions import join
 from kernelgraph.graphs.ir.resources import Side, SidesSize
-from kernelgraph.graphs.nodekit.nodedef import Channels, node
+from kernelgraph.graphs.nodekit.nodedef import AnyFloats, node
 from kernelgraph.graphs.nodekit.scope import Scope
 from kernelgraph.graphs.nodekit.sizing import sized
 from kernelgraph.nodes.framing import image_size
@@ -17,7 +17,7 @@ _MISMATCH = "input 'a' has {} column(s) and 'b' has {} row(s), but they must be 
 
 
 @node("Parallel", "matrix multiply", "matrix product", "gemm")
-def matmul(scope: Scope, a: Channels, b: Channels) -> Expr:
+def matmul(scope: Scope, a: AnyFloats, b: AnyFloats) -> Expr:
     """The matrix product of `a`, M rows by K columns, and `b`, K rows by N columns.
 
     Each is held as an image. Of a vector, such as a colour, it takes the first component.

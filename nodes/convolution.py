@@ -9,7 +9,7 @@ from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import join
 from kernelgraph.graphs.nodekit.filtering import neighbour
-from kernelgraph.graphs.nodekit.nodedef import Channels, Float, OneFloat, default, node
+from kernelgraph.graphs.nodekit.nodedef import AnyFloats, Float, OneFloat, default, node
 from kernelgraph.graphs.nodekit.scope import Scope
 from kernelgraph.graphs.nodekit.settings import Rows, choice, flag, number_rows
 from kernelgraph.nodes.sampling import EDGE
@@ -104,7 +104,7 @@ def laplacian(value: Float, *, edge: str = EDGE) -> Expr:
 
 @node("Filter", "height to normal", "bump", "normals")
 def normal_map(
-    height: Channels,
+    height: AnyFloats,
     strength: OneFloat = default(10),
     *,
     convention: str = choice(

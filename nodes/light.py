@@ -5,7 +5,7 @@ from collections.abc import Callable
 from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import across, clamp
-from kernelgraph.graphs.nodekit.nodedef import Channels, OneFloat, default, node
+from kernelgraph.graphs.nodekit.nodedef import AnyFloats, OneFloat, default, node
 from kernelgraph.graphs.nodekit.settings import choice
 from kernelgraph.nodes.channels import bounded, luminance_of, with_alpha_of, without_alpha
 
@@ -14,19 +14,19 @@ _BRIGHTEST = 1e9
 
 
 @node("Colour", "luma", "grayscale", "greyscale", "brightness", "intensity")
-def luminance(color: Channels = default([0, 0, 0])) -> Expr:
+def luminance(color: AnyFloats = default([0, 0, 0])) -> Expr:
     """How bright a colour is, by Rec. 709's weights."""
     return luminance_of(bounded(color))
 
 
 @node("Colour", "brightness", "stops", "ev", "brighten", "darken")
-def exposure(color: Channels = default([0, 0, 0]), stops: OneFloat = default(0)) -> Expr:
+def exposure(color: AnyFloats = default([0, 0, 0]), stops: OneFloat = default(0)) -> Expr:
     """Doubles linear light for each stop. Alpha passes unchanged."""
     return with_alpha_of(color, without_alpha(color) * apply(ops.EXP2, clamp(stops, -126, 126)))
 
 
 @node("Colour", "desaturate", "vibrance", "chroma")
-def saturation(color: Channels = default([0, 0, 0]), amount: OneFloat = default(1)) -> Expr:
+def saturation(color: AnyFloats = default([0, 0, 0]), amount: OneFloat = default(1)) -> Expr:
     """Moves a colour from its grey at 0, through itself at 1, and on. Alpha passes unchanged."""
     rgb = bounded(without_alpha(color))
     grey = luminance_of(rgb)
@@ -57,7 +57,7 @@ _CURVES: dict[str, Callable[[Expr], Expr]] = {
 
 @node("Colour", "tonemap", "hdr", "aces", "reinhard", "filmic")
 def tone_map(
-    color: Channels = default([0, 0, 0]),
+    color: AnyFloats = default([0, 0, 0]),
     *,
     curve: str = choice(
         "Narkowicz's fit of ACES, which has contrast; Khronos PBR Neutral, which keeps hues; "

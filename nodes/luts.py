@@ -12,7 +12,7 @@ from kernelgraph.graphs.ir.flow import branch
 from kernelgraph.graphs.ir.functions import TINY, across, clamp, join, select
 from kernelgraph.graphs.ir.resources import FixedSize, Resource, Role
 from kernelgraph.graphs.ir.values import flatten
-from kernelgraph.graphs.nodekit.nodedef import Channels, default, node
+from kernelgraph.graphs.nodekit.nodedef import AnyFloats, default, node
 from kernelgraph.graphs.nodekit.scope import Scope
 from kernelgraph.graphs.nodekit.settings import choice, file_path, text
 from kernelgraph.nodes.channels import rgb_of, with_alpha_of
@@ -32,7 +32,7 @@ _Rows = Callable[[Expr | int], Expr]
 )
 def lut(
     scope: Scope,
-    color: Channels = default([0, 0, 0]),
+    color: AnyFloats = default([0, 0, 0]),
     *,
     name: str | None = text("What callers call the table; by default the node's id."),
     path: str | None = file_path("A .cube file, relative to the graph."),

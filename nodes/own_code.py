@@ -8,7 +8,7 @@ from kernelgraph.graphs.datatypes import TYPES, Scalar, ValueType
 from kernelgraph.graphs.diagnostics import NodeError, quoted
 from kernelgraph.graphs.formats import lossless_format
 from kernelgraph.graphs.ir.access import size_of
-from kernelgraph.graphs.ir.code import Argument, Call, Passing, Source
+from kernelgraph.graphs.ir.code import Argument, Call, Passing, UserCode
 from kernelgraph.graphs.ir.expr import Expr, Form
 from kernelgraph.graphs.ir.program import Launch
 from kernelgraph.graphs.ir.resources import DEFAULT_SIZE, FixedSize, Resource, Role, SizeRule
@@ -35,7 +35,7 @@ def _port(argument: Argument) -> Port:
 
 
 def _declared_ports(settings: Mapping[str, Any], given: Mapping[str, Given]) -> Fit:
-    source: Source = settings["code"]
+    source: UserCode = settings["code"]
     ports = (_port(each) for each in source.arguments if each.passing is not Passing.OUT)
     return Fit(tuple(ports), tuple(source.results))
 
@@ -45,7 +45,9 @@ def glsl(
     scope: Scope,
     inputs: Inputs,
     *,
-    code: Source = typed_code("GLSL functions. The last one gives the ports.", _FIRST, parse_glsl),
+    code: UserCode = typed_code(
+        "GLSL functions. The last one gives the ports.", _FIRST, parse_glsl
+    ),
     size: SizeRule | None = size_rule("For a texture's or buffer's wire that has no size."),
 ) -> tuple[Value, ...]:
     """Your own GLSL. It runs on the GPU alone.

@@ -85,7 +85,7 @@ def histogram(
         room,
         over,
         Launch(),
-        sweep,
+        sweep=sweep,
         gathers=False,
     )
     assert isinstance(found, Expr)

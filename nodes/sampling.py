@@ -9,7 +9,7 @@ from kernelgraph.graphs.ir import ops
 from kernelgraph.graphs.ir.access import EDGES, extent_of, look_up, noted, read_at
 from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.values import Value
-from kernelgraph.graphs.nodekit.nodedef import AnyValue, Channels, Float, Pixel, node
+from kernelgraph.graphs.nodekit.nodedef import AnyFloats, AnyValue, Float, Pixel, node
 from kernelgraph.graphs.nodekit.ports import Accepts
 from kernelgraph.graphs.nodekit.scope import Scope
 from kernelgraph.graphs.nodekit.settings import choice
@@ -53,7 +53,7 @@ def sample(value: AnyValue, pixel: Pixel, *, edge: str = EDGE) -> Value:
 @node("Image", "bilinear", "trilinear", "texture lookup", "sampler", "resample")
 def sample_uv(
     value: Float,
-    uv: Channels,
+    uv: AnyFloats,
     *,
     filter: str = choice("Linear blends the nearest 4 or 8.", ("linear", "nearest"), "linear"),
     edge: str = EDGE,

@@ -10,7 +10,7 @@ from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.formats import COLOR_SPACES, FORMATS, Format, lossless_format
 from kernelgraph.graphs.ir.access import load, size_of
 from kernelgraph.graphs.ir.expr import Expr, Form, postorder, through_reads
-from kernelgraph.graphs.ir.program import FRAME, SECONDS, SUBSTEP, Output
+from kernelgraph.graphs.ir.program import CLOCK, FRAME, SECONDS, SUBSTEP, Output
 from kernelgraph.graphs.ir.resources import (
     DEFAULT_SIZE,
     FixedSize,
@@ -160,7 +160,7 @@ def _changes_with_each_step(expr: Expr) -> bool:
     if any(each.is_state or each.role is Role.SCRATCH for each in expr.reach.sources):
         return True
     used = postorder([expr], through_reads)
-    return any(each.op is Form.UNIFORM and each.attr in (SECONDS, FRAME, SUBSTEP) for each in used)
+    return any(each.op is Form.UNIFORM and each.attr in CLOCK for each in used)
 
 
 def _is_widened(expr: Expr) -> bool:

@@ -13,7 +13,7 @@ from kernelgraph.app.editor.panels.palette import Palette
 from kernelgraph.app.editor.panels.panel import Panel
 from kernelgraph.app.editor.panels.parameters import Parameters
 from kernelgraph.app.editor.panels.problems import Problems
-from kernelgraph.app.editor.panels.source import Source
+from kernelgraph.app.editor.panels.source import SourcePanel
 from kernelgraph.app.editor.panels.structs import Structs
 from kernelgraph.app.editor.preview.panel import Preview
 from kernelgraph.app.editor.profiler.panel import Timeline
@@ -31,7 +31,7 @@ class Docks(QObject):
         self.parameters = Parameters(document)
         self.histogram = Histogram(document)
         self.timeline = Timeline(document, engine)
-        self.source = Source(document)
+        self.source = SourcePanel(document)
         self.problems = Problems(document)
         self.structs = Structs(document)
         self.kernels = Kernels(document)

@@ -14,7 +14,7 @@ from kernelgraph.app.editor.canvas import commands, group_commands
 from kernelgraph.app.editor.canvas.canvas import Canvas
 from kernelgraph.app.editor.document import Pause
 from kernelgraph.app.editor.help import show_shortcuts
-from kernelgraph.app.editor.profiler.panel import View
+from kernelgraph.app.editor.profiler.panel import ProfileView
 from kernelgraph.app.editor.theme import THEMES, literal_label, theme
 from kernelgraph.app.editor.widgets.pickers import relink_first
 from kernelgraph.app.editor.widgets.popups import MenuKeys
@@ -280,18 +280,25 @@ class Menus(QObject):
     def _profile(self, add: _Builder) -> None:
         docks = self._window.docks
 
-        def measure(view: View, _: Canvas) -> None:
+        def measure(view: ProfileView, _: Canvas) -> None:
             docks.go_to(docks.timeline)
             docks.timeline.views.setCurrentText(view.value)
             docks.timeline.measure(view)
 
         add.on_canvas(
-            "Profile the &Baked Shader", partial(measure, View.COUNT), "Ctrl+P", "speedometer"
+            "Profile the &Baked Shader",
+            partial(measure, ProfileView.COUNT),
+            "Ctrl+P",
+            "speedometer",
         )
-        add.on_canvas("Measure Each &Node", partial(measure, View.NODES), "Ctrl+Shift+P", "fire")
-        add.on_canvas("Get &Advice", partial(measure, View.ADVICE), icon="lightbulb-outline")
-        add.on_canvas("&Compare with NumPy", partial(measure, View.NUMPY), icon="scale-balance")
-        add.on_canvas("&Tune", partial(measure, View.TUNING), "Ctrl+Shift+T", "tune-variant")
+        add.on_canvas(
+            "Measure Each &Node", partial(measure, ProfileView.NODES), "Ctrl+Shift+P", "fire"
+        )
+        add.on_canvas("Get &Advice", partial(measure, ProfileView.ADVICE), icon="lightbulb-outline")
+        add.on_canvas(
+            "&Compare with NumPy", partial(measure, ProfileView.NUMPY), icon="scale-balance"
+        )
+        add.on_canvas("&Tune", partial(measure, ProfileView.TUNING), "Ctrl+Shift+T", "tune-variant")
         add.gap()
         timeline = docks.timeline
         add.menu.addActions(

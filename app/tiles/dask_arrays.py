@@ -16,8 +16,8 @@ from kernelgraph.graphs.limits import MAX_SIDE
 from kernelgraph.graphs.runtime.binding import about_input
 from kernelgraph.graphs.runtime.contents import Contents, Holding, to_contents
 from kernelgraph.graphs.runtime.job import require_known, step_count
+from kernelgraph.graphs.tiling.coverage import Cover, covers_of
 from kernelgraph.graphs.tiling.margins import margins_of
-from kernelgraph.graphs.tiling.spans import Span, spans_of
 
 if TYPE_CHECKING:
     import dask.array
@@ -51,16 +51,16 @@ def map_tiles(
     margins = margins_of(whole, steps)
     images = {name: each for name, each in tiled.images.items() if each.size == whole.size}
     lengths = _lengths(chunks, whole.size[::-1], [e for e in images.values() if e.is_chunked])
-    spans = [spans_of(*axis) for axis in zip(lengths, reversed(margins), strict=True)]
-    _require_fitting(spans)
+    covers = [covers_of(*axis) for axis in zip(lengths, reversed(margins), strict=True)]
+    _require_fitting(covers)
     images = {name: each for name, each in images.items() if whole.needs_pixels_of(name)}
     formats = {name: image.format for name, image in images.items()}
-    work = TileWork(tiled.recipe, whole.size, spans[::-1], formats, _uncut(tiled), steps, backend)
+    work = TileWork(tiled.recipe, whole.size, covers[::-1], formats, _uncut(tiled), steps, backend)
     # Each block of this array is a dict, with that tile of every output.
     tiles = dask.array.map_blocks(
         _run_tile,
         dask.delayed(work, name=f"tile-work-{work.token}", traverse=False),
-        *(_with_margins(image, lengths, spans) for image in images.values()),
+        *(_with_margins(image, lengths, covers) for image in images.values()),
         name=f"tiles-{work.token}",
         chunks=(*lengths, (1,)),
         meta=np.empty((0,) * (whole.rank + 1), object),
@@ -128,9 +128,9 @@ def _lengths(chunks: object, shape: Size, chunked: Sequence[Image]) -> _Lengths:
     return tuple(_split(length, int(side)) for length, side in zip(shape, sides, strict=True))
 
 
-def _require_fitting(spans: Sequence[Sequence[Span]]) -> None:
+def _require_fitting(covers: Sequence[Sequence[Cover]]) -> None:
     """A device's own limits are known only to the worker that has it."""
-    largest = tuple(max(span.length for span in along) for along in reversed(spans))
+    largest = tuple(max(cover.length for cover in along) for along in reversed(covers))
     if max(largest) > MAX_SIDE:
         raise DataError(
             f"a tile with its margins is {size_text(largest)}, but its sides can be {MAX_SIDE:,} "
@@ -154,7 +154,7 @@ class _Uncopied:
         return pixels
 
 
-def _with_margins(image: Image, lengths: _Lengths, spans: Sequence[Sequence[Span]]) -> Any:
+def _with_margins(image: Image, lengths: _Lengths, covers: Sequence[Sequence[Cover]]) -> Any:
     """An array with a channel axis, each of whose blocks is all that a tile holds."""
     arrays, pixels, rank = _dask().array, image.pixels, len(lengths)
     if image.is_chunked:
@@ -163,9 +163,9 @@ def _with_margins(image: Image, lengths: _Lengths, spans: Sequence[Sequence[Span
         meta, channels = np.empty(0, pixels.dtype), pixels.shape[rank:]
         pixels = arrays.from_array(_Uncopied(pixels), (*lengths, *channels), name=False, meta=meta)
     pixels = pixels if pixels.ndim > rank else pixels[..., None]
-    for axis, along in enumerate(spans):
+    for axis, along in enumerate(covers):
         before = (slice(None),) * axis
         parts = [pixels[(*before, slice(s.start, s.stop))] for e in along for s in e.stretches]
         pixels = arrays.concatenate(parts, axis)
-    held = (tuple(span.length for span in along) for along in spans)
+    held = (tuple(cover.length for cover in along) for along in covers)
     return pixels.rechunk((*held, -1), method="tasks")

@@ -17,8 +17,8 @@ from kernelgraph.graphs.runtime.contents import (
     to_contents,
 )
 from kernelgraph.graphs.runtime.job import start_runner
+from kernelgraph.graphs.tiling.coverage import Cover
 from kernelgraph.graphs.tiling.rewriting import TileKeys, for_tiles
-from kernelgraph.graphs.tiling.spans import Span
 from kernelgraph.graphs.tiling.whole import Whole
 
 _KEPT_SHADERS = 8
@@ -34,7 +34,7 @@ class TileWork:
     recipe: Recipe
     image_size: Size
     # For x, y and z.
-    spans: Sequence[Sequence[Span]]
+    covers: Sequence[Sequence[Cover]]
     # Those of the inputs that are cut, in the order in which `run` takes them.
     formats: Mapping[str, Format]
     uncut: Mapping[str, Contents]
@@ -46,13 +46,13 @@ class TileWork:
         """The outputs of the tile with this number along x, y and z, each with a channel axis."""
         shader, keys = self._shader()
         program, contents = shader.plan.program, dict(self.uncut)
-        spans = [axis[at] for axis, at in zip(self.spans, number, strict=True)]
+        covers = [axis[at] for axis, at in zip(self.covers, number, strict=True)]
         for (name, image_format), part in zip(self.formats.items(), parts, strict=True):
             with about_input(name):
-                contents[name] = to_contents(part, Holding(len(spans), image_format))
-        values = {**self.recipe.all_values(program), **keys.values(self.image_size, spans)}
+                contents[name] = to_contents(part, Holding(len(covers), image_format))
+        values = {**self.recipe.all_values(program), **keys.values(self.image_size, covers)}
         binding = bind(shader, lambda source: contents.get(source.name), values)
-        kept = tuple(span.kept for span in reversed(spans))
+        kept = tuple(cover.kept for cover in reversed(covers))
         runner = start_runner(binding, self.backend)
         try:
             runner.step(self.steps)

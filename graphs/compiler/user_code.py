@@ -7,7 +7,7 @@ from itertools import pairwise
 from kernelgraph.graphs.compiler.declarations import Declared, Line, Structs, lines_of
 from kernelgraph.graphs.compiler.names import Names
 from kernelgraph.graphs.composites import Composite, WireType, leaves
-from kernelgraph.graphs.ir.code import Call, Passing, Source, Token, Word
+from kernelgraph.graphs.ir.code import Call, Passing, Token, UserCode, Word
 
 
 def user_functions(call: Call, declared: Declared, names: Names) -> tuple[str, list[Line]]:
@@ -51,7 +51,7 @@ def user_functions(call: Call, declared: Declared, names: Names) -> tuple[str, l
     return renamed[source.entry], lines
 
 
-def _declared(source: Source) -> set[str]:
+def _declared(source: UserCode) -> set[str]:
     words = (token for token in source.tokens if token.kind is not Word.SPACE)
     return {
         name.text
@@ -81,7 +81,7 @@ def _spelled(token: Token, renamed: dict[str, str], buffers: dict[str, tuple[str
 
 
 def _own_lines(
-    source: Source,
+    source: UserCode,
     nodes: frozenset[str],
     renamed: dict[str, str],
     buffers: dict[str, tuple[str, str]],

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Sequence
 
-from kernelgraph.graphs.export.target import Source
+from kernelgraph.graphs.export.target import Exportable
 
 
-def opening(source: Source, *remarks: str) -> str:
+def opening(source: Exportable, *remarks: str) -> str:
     """JSON's quotes keep any name inside its comment."""
     plan = source.shader.plan
     title = json.dumps(plan.program.name) if plan.program.name else "A compute shader"
@@ -25,7 +25,7 @@ def opening(source: Source, *remarks: str) -> str:
     return "".join(f"// {line}\n" for line in (*lines, *remarks)) + "\n"
 
 
-def sections(source: Source, texts: Sequence[str]) -> str:
+def sections(source: Exportable, texts: Sequence[str]) -> str:
     """For languages with C's preprocessor: each kernel under its value of KERNEL."""
     if len(texts) == 1:
         return texts[0].strip("\n") + "\n"

@@ -12,7 +12,7 @@ from kernelgraph.graphs.datatypes import Scalar, ValueType
 from kernelgraph.graphs.diagnostics import Diagnostic, GraphError, quoted
 from kernelgraph.graphs.export import schema
 from kernelgraph.graphs.export.manifest import data_files, describe
-from kernelgraph.graphs.export.target import File, Source
+from kernelgraph.graphs.export.target import Exportable, File
 from kernelgraph.graphs.formats import FORMATS, Format, lossless_format
 
 
@@ -94,7 +94,7 @@ def _kind(entry: schema.ResourceEntry) -> str:
 
 @dataclass
 class Interface:
-    source: Source
+    source: Exportable
     target: str
     data_suffix: str
     variants: list[Variant] = field(default_factory=list)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from kernelgraph.graphs.diagnostics import GraphError, Notice
 from kernelgraph.graphs.export.manifest import describe, manifest_files
-from kernelgraph.graphs.export.target import File, Source, Target
+from kernelgraph.graphs.export.target import Exportable, File, Target
 
 
-def _files(source: Source) -> Iterator[File]:
+def _files(source: Exportable) -> Iterator[File]:
     yield File(source.file_name, source.shader.text)
     try:
         manifest = describe(source, "glsl")

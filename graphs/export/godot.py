@@ -10,7 +10,7 @@ from kernelgraph.graphs.export.engine_names import Identifiers, class_name, pasc
 from kernelgraph.graphs.export.engine_structs import Struct, Structs, vector
 from kernelgraph.graphs.export.engine_words import GDSCRIPT
 from kernelgraph.graphs.export.godot_shader import shader_text, version_names
-from kernelgraph.graphs.export.target import File, Source, Target
+from kernelgraph.graphs.export.target import Exportable, File, Target
 from kernelgraph.graphs.formats import Format
 
 _NATIVE = {
@@ -268,7 +268,7 @@ func set_{name}_target(p_texture: RID) -> void:
 }
 
 
-def _files(source: Source) -> Iterator[File]:
+def _files(source: Exportable) -> Iterator[File]:
     interface = Interface(source, "godot", ".bin")
     yield File(source.file_name, shader_text(interface))
     yield File(f"{source.stem}.gd", _Script(interface).text())

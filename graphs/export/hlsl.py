@@ -10,7 +10,7 @@ from kernelgraph.graphs.export.manifest import (
     without_samplers,
 )
 from kernelgraph.graphs.export.shader_model import require_shader_model_5
-from kernelgraph.graphs.export.target import File, Source, Target
+from kernelgraph.graphs.export.target import Exportable, File, Target
 from kernelgraph.graphs.translation.hlsl import HlslOptions
 from kernelgraph.graphs.translation.kernels import to_hlsl
 
@@ -24,7 +24,7 @@ _IMAGE_FORMAT = """\
 """
 
 
-def _files(source: Source) -> Iterator[File]:
+def _files(source: Exportable) -> Iterator[File]:
     shader, plan = source.shader, source.shader.plan
     grey, count_register, kernels = grey_textures(shader), plan.block_binding + 1, []
     for index, kernel in enumerate(plan.kernels):

@@ -15,7 +15,7 @@ from kernelgraph.graphs.diagnostics import GraphError
 from kernelgraph.graphs.export import schema
 from kernelgraph.graphs.export.formulas import FormulaWriter, numbers
 from kernelgraph.graphs.export.schema import Manifest
-from kernelgraph.graphs.export.target import File, Source
+from kernelgraph.graphs.export.target import Exportable, File
 from kernelgraph.graphs.formats import Format, inherited_space, to_rgba
 from kernelgraph.graphs.ir.expr import Expr
 from kernelgraph.graphs.ir.program import (
@@ -49,12 +49,12 @@ _CLOCK: dict[UniformKey, Literal["seconds", "frame", "substep"]] = {
 _LINE_LENGTH = 100
 
 
-def describe(source: Source, target: str, shader: Shader | None = None) -> Manifest:
+def describe(source: Exportable, target: str, shader: Shader | None = None) -> Manifest:
     """For the chosen shader, or for another variant. A target then adds what is its own."""
     return _Describer(source, shader or source.shader).manifest(target)
 
 
-def data_files(source: Source, manifest: Manifest) -> Iterator[File]:
+def data_files(source: Exportable, manifest: Manifest) -> Iterator[File]:
     """Those that the manifest names."""
     program = source.shader.plan.program
     for entry in manifest["resources"]:
@@ -62,7 +62,7 @@ def data_files(source: Source, manifest: Manifest) -> Iterator[File]:
             yield File(entry["data"]["file"], contents.array.tobytes())
 
 
-def manifest_files(source: Source, manifest: Manifest) -> Iterator[File]:
+def manifest_files(source: Exportable, manifest: Manifest) -> Iterator[File]:
     """The manifest, and its inputs' data."""
     yield File(f"{source.file_name}.json", json_text(manifest) + "\n")
     yield from data_files(source, manifest)
@@ -95,7 +95,7 @@ def grey_textures(shader: Shader) -> set[Resource]:
     return {each for each, held in formats.items() if held and held.channels == 1}
 
 
-def own_data(source: Source, resource: Resource) -> Contents | None:
+def own_data(source: Exportable, resource: Resource) -> Contents | None:
     """With grey copied to RGB where the shader expects colours."""
     contents = source.own_data(source.shader.plan.program, resource)
     is_open = source.shader.plan.program.format_of(resource) is None
@@ -124,7 +124,7 @@ def _element(kind: WireType) -> schema.Element:
 
 
 class _Describer:
-    def __init__(self, source: Source, shader: Shader) -> None:
+    def __init__(self, source: Exportable, shader: Shader) -> None:
         self._source, self._shader = source, shader
         self._plan, self._program = shader.plan, shader.plan.program
         self._resource_names, self._uniform_names = Names(), Names()

@@ -7,7 +7,7 @@ from kernelgraph.graphs.export.comments import opening, sections
 from kernelgraph.graphs.export.manifest import describe, manifest_files
 from kernelgraph.graphs.export.qsb import baked
 from kernelgraph.graphs.export.schema import KernelEntry
-from kernelgraph.graphs.export.target import File, Source, Target
+from kernelgraph.graphs.export.target import Exportable, File, Target
 
 _VERSION = "21"
 # Free in GLSL, but keywords of C++ and Metal, or names that the translation itself uses.
@@ -24,7 +24,7 @@ _TAKEN = re.compile(rf"\b({'|'.join(_WORDS.split())})\b")
 _FLAGS = "It is Metal 2.1. Compile it with -fno-fast-math, as it counts on NaNs and infinities."
 
 
-def _files(source: Source) -> Iterator[File]:
+def _files(source: Exportable) -> Iterator[File]:
     shader, texts, listings = source.shader, [], []
     for index in range(len(shader.plan.kernels)):
         # No name of the graph's ends in an underscore.

@@ -18,7 +18,7 @@ from kernelgraph.graphs.export.script_text import (
     parts_for,
     spelled,
 )
-from kernelgraph.graphs.export.target import File, Source, Target
+from kernelgraph.graphs.export.target import Exportable, File, Target
 
 _OPENING = '''#!/usr/bin/env python3
 """Runs a compute shader on .npy files. It needs moderngl, NumPy and OpenGL 4.3, and no display."""
@@ -30,7 +30,7 @@ _ENDING = 'if __name__ == "__main__":\n    main(compute)\n'
 _BASE64_LINE = 100
 
 
-def _files(source: Source) -> Iterator[File]:
+def _files(source: Exportable) -> Iterator[File]:
     manifests = [describe(source, "python", shader) for shader in source.variants]
     program = source.shader.plan.program
     parameters: dict[str, object] = {
@@ -53,7 +53,7 @@ def _files(source: Source) -> Iterator[File]:
     yield File(source.file_name, f"{opening}\n{imports}\n\n{rest}")
 
 
-def _variants(source: Source, manifests: list[Manifest]) -> Iterator[str]:
+def _variants(source: Exportable, manifests: list[Manifest]) -> Iterator[str]:
     ends = [f"_{n + 1}" for n in range(len(manifests))] if manifests[1:] else [""]
     for end, manifest in zip(ends, manifests, strict=True):
         yield "\n".join(function_lines(manifest, f"compute{end}", f"SHADER{end}"))
@@ -74,7 +74,7 @@ def _variants(source: Source, manifests: list[Manifest]) -> Iterator[str]:
         yield f"SHADER{end} = {long_text(shader.text)}"
 
 
-def _own_data(source: Source, manifests: list[Manifest]) -> str:
+def _own_data(source: Exportable, manifests: list[Manifest]) -> str:
     inputs = source.shader.plan.program.inputs
     names = {each["name"] for m in manifests for each in m["resources"] if each["data"]}
     entries: dict[str, object] = {

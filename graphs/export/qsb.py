@@ -45,7 +45,7 @@ def _run(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     return done
 
 
-class Baked:
+class Package:
     """One kernel's package of translations."""
 
     def __init__(self, folder: Path) -> None:
@@ -66,7 +66,7 @@ class Baked:
 
 
 @contextmanager
-def baked(shader: Shader, index: int, text: str, language: str, *flags: str) -> Iterator[Baked]:
+def baked(shader: Shader, index: int, text: str, language: str, *flags: str) -> Iterator[Package]:
     """`text` is that of a kernel, line for line."""
     try:
         with tempfile.TemporaryDirectory(prefix="kernelgraph-") as name:
@@ -75,7 +75,7 @@ def baked(shader: Shader, index: int, text: str, language: str, *flags: str) -> 
             done = _run(folder, *flags, "-o", "kernel.qsb", "kernel.comp")
             if done.returncode:
                 raise GraphError(_refusal(shader, index, done.stderr, language))
-            yield Baked(folder)
+            yield Package(folder)
     except OSError as error:
         raise DeviceError(f"Qt's qsb has no room for its files: {error}") from None
 

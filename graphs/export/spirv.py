@@ -5,10 +5,10 @@ from pathlib import PurePath
 
 from kernelgraph.graphs.export.manifest import describe, manifest_files
 from kernelgraph.graphs.export.qsb import baked
-from kernelgraph.graphs.export.target import File, Source, Target
+from kernelgraph.graphs.export.target import Exportable, File, Target
 
 
-def _files(source: Source) -> Iterator[File]:
+def _files(source: Exportable) -> Iterator[File]:
     shader, manifest = source.shader, describe(source, "spirv")
     for index, kernel in enumerate(manifest["kernels"]):
         if index:

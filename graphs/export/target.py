@@ -22,7 +22,7 @@ class File(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class Exportable:
     """A graph with its settings, on its way to a file."""
 
     # That of the first file. The others go beside it.
@@ -63,5 +63,5 @@ class Target:
     suffix: str
     # The shader comes first. Printing takes only that, so what follows it is not even made.
     # What the target cannot express is a GraphError that names the node.
-    files: Callable[[Source], Iterator[File]]
+    files: Callable[[Exportable], Iterator[File]]
     is_binary: bool = False

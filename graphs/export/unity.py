@@ -10,7 +10,7 @@ from kernelgraph.graphs.export.engine_interface import Interface, Slot, template
 from kernelgraph.graphs.export.engine_names import Identifiers, camel, class_name, pascal, string
 from kernelgraph.graphs.export.engine_structs import Struct, Structs, bytes_of, vector
 from kernelgraph.graphs.export.engine_words import CSHARP
-from kernelgraph.graphs.export.target import File, Source, Target
+from kernelgraph.graphs.export.target import Exportable, File, Target
 from kernelgraph.graphs.export.unity_shader import ComputeFile
 from kernelgraph.graphs.formats import Format
 
@@ -252,7 +252,7 @@ public void Read{name}Async(Action<byte[]> done, CommandBuffer commands = null) 
 }
 
 
-def _files(source: Source) -> Iterator[File]:
+def _files(source: Exportable) -> Iterator[File]:
     interface = Interface(source, "unity", ".bytes")
     shader = ComputeFile(interface)
     yield File(source.file_name, shader.text())

@@ -9,11 +9,11 @@ from kernelgraph.graphs.export.manifest import (
     manifest_files,
     without_samplers,
 )
-from kernelgraph.graphs.export.target import File, Source, Target
+from kernelgraph.graphs.export.target import Exportable, File, Target
 from kernelgraph.graphs.translation.kernels import to_wgsl
 
 
-def _files(source: Source) -> Iterator[File]:
+def _files(source: Exportable) -> Iterator[File]:
     text, entries = to_wgsl(source.shader, grey=grey_textures(source.shader))
     yield File(source.file_name, opening(source, "All bindings are in group 0.") + text)
     manifest = without_samplers(describe(source, "wgsl"))

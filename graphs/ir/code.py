@@ -43,7 +43,7 @@ class Argument(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class UserCode:
     text: str
     entry: str
     returns: WireType | None
@@ -66,7 +66,7 @@ class Source:
 class Call(NamedTuple):
     """The expression's arguments are the leaves of its values, and the lengths of its buffers."""
 
-    source: Source
+    source: UserCode
     node: str
     # One for each texture and buffer argument.
     resources: tuple[Resource, ...]

@@ -16,6 +16,7 @@ from kernelgraph.graphs.ir.resources import Loop, Resource, Role, SizeRule
 UniformKey: TypeAlias = str | tuple[str, str]
 # The runtime sets these. No node's id starts with a dot.
 SECONDS, FRAME, SUBSTEP = ((".clock", name) for name in ("seconds", "frame", "substep"))
+CLOCK = frozenset({SECONDS, FRAME, SUBSTEP})
 
 
 @dataclass(frozen=True)
@@ -214,10 +215,13 @@ class Program:
         return {key: uniform for key, uniform in self.uniforms.items() if isinstance(key, str)}
 
     @property
+    def has_clock(self) -> bool:
+        return not CLOCK.isdisjoint(self.uniforms)
+
+    @property
     def is_animated(self) -> bool:
         """Whether another step gives other outputs."""
-        has_clock = not {SECONDS, FRAME, SUBSTEP}.isdisjoint(self.uniforms)
-        return has_clock or any(each.resource.updates for each in self.outputs.values())
+        return self.has_clock or any(each.resource.updates for each in self.outputs.values())
 
     def format_of(self, resource: Resource) -> Format | None:
         """None for a buffer, and for an input that takes its data's.

@@ -10,7 +10,7 @@ from typing import NoReturn
 from kernelgraph.graphs.composites import BUILT_IN_TYPES, Composite, Spelling, WireType, find_type
 from kernelgraph.graphs.datatypes import Scalar, ValueType
 from kernelgraph.graphs.diagnostics import NodeError, located, quoted, suggestion
-from kernelgraph.graphs.ir.code import Argument, Passing, Source, Token, Word
+from kernelgraph.graphs.ir.code import Argument, Passing, Token, UserCode, Word
 
 _TOKEN = re.compile(
     r"(?P<space>\n|[^\S\n]+|[\ufeff\u200b]|\\\n|//[^\n]*|/\*.*?\*/)"
@@ -30,7 +30,7 @@ _REFUSED |= dict.fromkeys(("shared", "barrier"), "an exchange node shares values
 
 
 @lru_cache(maxsize=128)
-def parse_glsl(text: str, structs: tuple[tuple[str, Spelling], ...] = ()) -> Source:
+def parse_glsl(text: str, structs: tuple[tuple[str, Spelling], ...] = ()) -> UserCode:
     return _Reader(re.sub(r"\r\n?", "\n", text), dict(structs)).source()
 
 
@@ -167,7 +167,7 @@ class _Reader:
             if is_call and (self._word(position), self._arity(position)) not in own:
                 self._mark(position, Word.OTHER)
 
-    def source(self) -> Source:
+    def source(self) -> UserCode:
         functions = self._functions()
         if not functions:
             message = "expected a function, such as: vec4 shade(vec4 color) { return color; }"
@@ -199,7 +199,7 @@ class _Reader:
         structs = [
             find_type(n, self._structs) for n in names if n in self._structs and n not in own
         ]
-        return Source(
+        return UserCode(
             self._text,
             self._word(name),
             returns,

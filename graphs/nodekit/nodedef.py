@@ -41,7 +41,7 @@ Vec2: TypeAlias = Annotated[Expr, Accepts((Scalar.FLOAT,), 2)]
 Vec3: TypeAlias = Annotated[Expr, Accepts((Scalar.FLOAT,), 3)]
 Pixel: TypeAlias = Annotated[Expr, Accepts((Scalar.INT,), 2)]
 # Of any size, whatever the others have: a colour with alpha can meet one without.
-Channels: TypeAlias = Annotated[Expr, Accepts((Scalar.FLOAT,), own_size=True)]
+AnyFloats: TypeAlias = Annotated[Expr, Accepts((Scalar.FLOAT,), own_size=True)]
 # An argument of this type gets all the inputs by name, for a node whose ports vary.
 Inputs: TypeAlias = Mapping[str, Expr | Bundle]
 

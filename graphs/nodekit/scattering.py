@@ -29,6 +29,7 @@ def scattered(
     room: SizeRule,
     over: SizeRule,
     launch: Launch,
+    *,
     sweep: Sweep | None = None,
     gathers: bool = True,
 ) -> Value:
@@ -60,13 +61,13 @@ def scattered(
             over,
             launch,
             Mode.MAX,
-            index,
-            wanted,
+            at=index,
+            condition=wanted,
             prepares=target,
             alongside=[value],
         )
         (winner,) = flatten(read_at(load(scope.builder, race), place, "clamp", extent))
         wanted = apply(ops.AND, wanted, apply(ops.EQUAL, winner, own))
     store(scope, f"{name} base", target, base, room, Launch(), prepares=target)
-    store(scope, name, target, value, over, launch, mode, index, wanted, sweep=sweep)
+    store(scope, name, target, value, over, launch, mode, at=index, condition=wanted, sweep=sweep)
     return load(scope.builder, target)

@@ -53,6 +53,7 @@ def store(
     over: SizeRule,
     launch: Launch,
     mode: Mode = Mode.OWN,
+    *,
     at: Expr | None = None,
     condition: Expr | None = None,
     prepares: Resource | None = None,

@@ -97,6 +97,6 @@ def sorted_by(
     sweep = Sweep(Pass.PARTITION, totals=_first(scope, counts))
     for before, after in pairs:
         value, threads = _own(scope, before), SharedSize(frozenset({before, pairs[0][0]}))
-        store(scope, after.name, after, value, threads, Launch(), Mode.SWEPT, digit, sweep=sweep)
+        store(scope, after.name, after, value, threads, Launch(), Mode.SWEPT, at=digit, sweep=sweep)
     scope.repeats[loop] = Repeat(loop, count, tuple(pairs))
     return _own(scope, pairs[0][1]), _own(scope, pairs[1][1])

@@ -32,7 +32,7 @@ class Sequencer:
         self._binding = binding
         self._plan = plan = binding.shader.plan
         self._timing = plan.program.timing
-        self._has_clock = any(key in self.values for key in (SECONDS, FRAME, SUBSTEP))
+        self._has_clock = plan.program.has_clock
         self._scripts = {
             phase: script_of(plan, [kernel for kernel in binding.sizes if kernel.phase is phase])
             for phase in Phase

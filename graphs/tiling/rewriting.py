@@ -19,7 +19,7 @@ from kernelgraph.graphs.ir.resources import (
     SizeRule,
     counter_of,
 )
-from kernelgraph.graphs.tiling.spans import Span
+from kernelgraph.graphs.tiling.coverage import Cover
 from kernelgraph.graphs.tiling.whole import Whole
 
 
@@ -33,15 +33,15 @@ class TileKeys(NamedTuple):
     first_shift: str
     second_shift: str
 
-    def values(self, image_size: Size, spans: Sequence[Span]) -> dict[UniformKey, Array]:
+    def values(self, image_size: Size, covers: Sequence[Cover]) -> dict[UniformKey, Array]:
         numbers = (
             image_size,
-            [span.length for span in spans],
-            [len(span.stretches[0]) for span in spans],
-            [span.stretches[0].start for span in spans],
-            [span.stretches[-1].stop - span.length for span in spans],
+            [cover.length for cover in covers],
+            [len(cover.stretches[0]) for cover in covers],
+            [cover.stretches[0].start for cover in covers],
+            [cover.stretches[-1].stop - cover.length for cover in covers],
         )
-        kind = TYPES["int"].sized(len(spans))
+        kind = TYPES["int"].sized(len(covers))
         return {key: kind.array(tuple(each)) for key, each in zip(self, numbers, strict=True)}
 
 

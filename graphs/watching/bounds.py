@@ -137,7 +137,7 @@ def _writes(threads: Threads, scatter: Scatter) -> Iterator[_Check]:
         store(scope, f"{name} base", hits, zero, scatter.room, Launch(), prepares=hits)
         at = flat_index(scatter.place, extent)
         lands = all_of(scope, [when, is_within(scatter.place, extent)])
-        store(scope, name, hits, one, made.over, threads.launch, Mode.ADD, at, lands)
+        store(scope, name, hits, one, made.over, threads.launch, Mode.ADD, at=at, condition=lands)
         (count,) = flatten(load(builder, hits))
         site = Site(made.node, Mishap.COLLISION, "they are lost, and any one wins")
         yield Threads(scope, threads.owner, scatter.room), site, apply(ops.MAX, count, 1) - 1

@@ -107,7 +107,16 @@ class Threads:
         scope.builder.node = self.owner.node
         own = [root for root, _ in self.roots] if self.placing() else []
         store(
-            scope, target.name, target, value, self.over, self.launch, mode, at, when, alongside=own
+            scope,
+            target.name,
+            target,
+            value,
+            self.over,
+            self.launch,
+            mode,
+            at=at,
+            condition=when,
+            alongside=own,
         )
         scope.builder.node = None
         scope.stores[-1] = replace(scope.stores[-1], beside=self.owner)

@@ -34,7 +34,7 @@ from driver import (
 )
 from kernelgraph.app.editor.canvas.canvas import Canvas
 from kernelgraph.app.editor.document import Document
-from kernelgraph.app.editor.profiler.panel import View
+from kernelgraph.app.editor.profiler.panel import ProfileView
 from kernelgraph.graphs.model.fileformat import read_graph
 from kernelgraph.graphs.timing.spans import Activity, Span, now_ms
 from support import chain, node, parameter, save, texture, write
@@ -270,11 +270,15 @@ def timeline(editor):
                 f"ms to {gesture} the timeline, {in_view:,} of 100,000 spans in view", spent, 16.7
             )
     lanes.follow()
-    for view in (View.LANES, View.COUNT, View.TRACE):
+    for view in (ProfileView.LANES, ProfileView.COUNT, ProfileView.TRACE):
         panel.show_view(view)
         spent = frame_time(lambda _: measurements.add(run()), 300)
         check(f"ms to add a run to them, in the view {view.value}", spent, 16.7)
-    check("ms to show their trace table", frame_time(lambda _: panel.show_view(View.TRACE), 5), 50)
+    check(
+        "ms to show their trace table",
+        frame_time(lambda _: panel.show_view(ProfileView.TRACE), 5),
+        50,
+    )
 
 
 def resident_megabytes():

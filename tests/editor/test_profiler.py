@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QToolTip
 from driver import drag_on, enter, press, spin, to_array, turn_wheel, wait_until
 from kernelgraph.app.editing.selection import Selection
 from kernelgraph.app.editor.profiler.lanes import COLORS, NAMES_WIDTH, WARM_UP_COLOR, Lanes
-from kernelgraph.app.editor.profiler.panel import View
+from kernelgraph.app.editor.profiler.panel import ProfileView
 from kernelgraph.app.editor.profiler.table_view import TableView
 from kernelgraph.app.editor.theme import canvas_font, theme
 from kernelgraph.app.profiling import track as tracks
@@ -205,9 +205,11 @@ def test_one_button_profiles_the_baked_shader(editor, tmp_path):
     assert timeline.sources.currentText() == "Live shader"
     timeline.profile.trigger()
     wait_until(lambda: timeline.measurer.work is None)
-    (row,) = shown(editor, View.COUNT)
+    (row,) = shown(editor, ProfileView.COUNT)
     assert timeline.sources.currentText() == "Baked shader" and row["warm_up_count"] == 2
-    assert len(shown(editor, View.TRACE)) == row["count"] == len(timeline.lanes.track.runs) - 1
+    assert (
+        len(shown(editor, ProfileView.TRACE)) == row["count"] == len(timeline.lanes.track.runs) - 1
+    )
     timeline.export(tmp_path / "t.csv")
     timeline.export(tmp_path / "t.json")
     assert len(list(csv.DictReader((tmp_path / "t.csv").read_text().splitlines()))) == row["count"]
@@ -222,12 +224,12 @@ def test_a_pinned_baseline_shows_the_change_after_an_edit(editor):
     timeline = editor.open(SMALL).docks.timeline
     timeline.profile.trigger()
     wait_until(lambda: timeline.measurer.work is None)
-    (before,) = shown(editor, View.COUNT)
+    (before,) = shown(editor, ProfileView.COUNT)
     timeline.pinned.trigger()
     editor.click(editor.field("clouds", "octaves"))
     enter("9")
     wait_until(lambda: editor.document.measurements.baked)
-    (after,) = shown(editor, View.COUNT)
+    (after,) = shown(editor, ProfileView.COUNT)
     assert after["baseline_ms"] == before["median_ms"] != after["median_ms"]
     assert after["change_percent"] == pytest.approx(
         100 * after["median_ms"] / before["median_ms"] - 100
@@ -240,19 +242,23 @@ def test_advice_and_memory_lead_to_their_nodes(editor):
         SMALL | {"result": write("bright", size=[400, 400], group_size=[3, 3])}
     ).docks.timeline.tables
     assert (
-        shown(editor, View.LIMITS)[0]["bytes"]
-        == shown(editor, View.MEMORY)[0]["bytes"]
+        shown(editor, ProfileView.LIMITS)[0]["bytes"]
+        == shown(editor, ProfileView.MEMORY)[0]["bytes"]
         == 400 * 400 * 16
     )
-    assert "lanes idle" in shown(editor, View.ADVICE)[0]["advice"]
+    assert "lanes idle" in shown(editor, ProfileView.ADVICE)[0]["advice"]
     tables.view.clicked.emit(tables.view.model().index(0, 2))
     assert editor.document.selection == Selection.of("result")
-    assert len(shown(editor, View.NUMPY)) == 3
+    assert len(shown(editor, ProfileView.NUMPY)) == 3
 
 
 def test_the_heat_map_colours_the_nodes_until_an_edit(editor):
     items = editor.open(SMALL).canvas.model.nodes
-    assert {each["name"] for each in shown(editor, View.NODES)} == {"here", "clouds", "bright"}
+    assert {each["name"] for each in shown(editor, ProfileView.NODES)} == {
+        "here",
+        "clouds",
+        "bright",
+    }
     assert "need not add up" in editor.docks.timeline.tables.note.text()
     assert [key for key, item in items.items() if item.heat is None] == ["result"]
     costs = NodeCost("clouds", 4, 0.1), NodeCost("bright", 1, 0.5), NodeCost("here", 0.1, 0.5)
@@ -296,11 +302,11 @@ def test_the_summary_is_of_the_shader_that_the_dock_names(editor):
     timeline.pinned.trigger()
     assert timeline.summary.text().startswith("+0% on the baseline")
     editor.document.measurements.show_heat(NodeCosts(777, (NodeCost("clouds", 4, 0.1),)))
-    timeline.show_view(View.NODES)
+    timeline.show_view(ProfileView.NODES)
     assert timeline.summary.text().startswith("777 ms a step")
-    shown(editor, View.NUMPY)
+    shown(editor, ProfileView.NUMPY)
     assert "a step" not in timeline.summary.text()
-    shown(editor, View.LIMITS)
+    shown(editor, ProfileView.LIMITS)
     assert "the baseline is of the live shader" in timeline.summary.text()
 
 

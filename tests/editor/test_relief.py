@@ -19,7 +19,7 @@ from driver import (
     turn_wheel,
     wait_until,
 )
-from kernelgraph.app.editor.preview.relief import View
+from kernelgraph.app.editor.preview.relief import ReliefView
 from kernelgraph.app.editor.theme import theme
 from kernelgraph.graphs.formats import FORMATS
 from support import node, noise, save, texture, write, write_buffer
@@ -85,7 +85,7 @@ def wall(width, height, z=0.0):
 
 
 def test_a_ramp_rises_by_a_quarter_of_its_side_times_the_scale(editor):
-    tools = showing(editor, RAMP[:2], View.HEIGHT, "r32f")
+    tools = showing(editor, RAMP[:2], ReliefView.HEIGHT, "r32f")
     for scale in (1, 2, -1):
         tools.scale.setFocus()
         play(editor, RAMP[:2])
@@ -102,7 +102,7 @@ def test_a_ramp_rises_by_a_quarter_of_its_side_times_the_scale(editor):
 def test_from_above_a_heightfield_lies_as_its_picture_does_with_holes_for_faults(editor):
     data = np.zeros((41, 61), np.float32)
     data[10, 15], data[30, 45] = np.nan, np.inf
-    showing(editor, data, View.HEIGHT, "r32f")
+    showing(editor, data, ReliefView.HEIGHT, "r32f")
     look_from(editor, 0, 2)
     press("-")
     mask = covered(editor)
@@ -120,7 +120,7 @@ def test_near_hides_far_and_the_back_has_its_own_colour(editor):
     # The small wall is the mirror image, so it turns its back to the large one's front.
     walls = np.vstack([wall(0.3, 0.3, 0.5)[:, ::-1], gap, wall(1, 1, -0.5)])
     for data in (walls, walls[::-1, ::-1]):
-        showing(editor, data, View.POSITIONS)
+        showing(editor, data, ReliefView.POSITIONS)
         look_from(editor, 0, 0)
         red, _, blue = drawn(editor).transpose(2, 0, 1)
         small, large = box(red > blue + 40), box(blue > red + 40)
@@ -134,7 +134,7 @@ def test_near_hides_far_and_the_back_has_its_own_colour(editor):
 def test_light_and_holes_keep_detail_that_the_mesh_skips(editor):
     data = np.zeros((4097, 4097), np.float16)
     data[0, 0], data[:, 2049], data[2050, :] = 1, 0.002, np.nan
-    tools = showing(editor, data, View.HEIGHT, "r16f")
+    tools = showing(editor, data, ReliefView.HEIGHT, "r16f")
     drawn(editor)
     look_from(editor, 0, 2)
     turn_wheel(tools.glass, START, 30)
@@ -146,7 +146,7 @@ def test_light_and_holes_keep_detail_that_the_mesh_skips(editor):
 
 
 def test_each_gesture_moves_the_camera_and_each_fit_restores_it(editor):
-    glass = showing(editor, wall(1, 0.5), View.POSITIONS).glass
+    glass = showing(editor, wall(1, 0.5), ReliefView.POSITIONS).glass
     first = drawn(editor)
     fit, double_click = editor.docks.preview.fit.trigger, QEvent.MouseButtonDblClick
     for move, restore in (
@@ -171,13 +171,13 @@ def test_each_gesture_moves_the_camera_and_each_fit_restores_it(editor):
 
 def test_the_flat_view_is_unchanged_afterwards_and_has_its_own_tools(grayscale):
     preview, flat = grayscale.docks.preview, drawn(grayscale)
-    for view in (View.HEIGHT, View.POSITIONS):
+    for view in (ReliefView.HEIGHT, ReliefView.POSITIONS):
         choose(grayscale, view)
         press("Left", "+")
         assert (drawn(grayscale) != flat).mean() > 0.2
-        assert preview.reliefs.scale.isVisible() == (view is View.HEIGHT)
+        assert preview.reliefs.scale.isVisible() == (view is ReliefView.HEIGHT)
         assert preview.fit.isVisible() and not preview.exposure.isVisible()
-    choose(grayscale, View.FLAT)
+    choose(grayscale, ReliefView.FLAT)
     np.testing.assert_array_equal(drawn(grayscale), flat)
     assert preview.glass.hasFocus() and preview.exposure.isVisible()
 
@@ -186,7 +186,7 @@ def test_each_kind_of_format_gives_the_same_relief_from_a_texture_or_an_array(ed
     steps, first = (RAMP > 0.5), None
     for name in ("rgba32f", "rgba8", "rg16f", "r32f", "r32i", "rgba32ui"):
         data = np.dstack([steps, steps.T, steps, steps]).astype(FORMATS[name].scalar.dtype)
-        showing(editor, data, View.HEIGHT, name)
+        showing(editor, data, ReliefView.HEIGHT, name)
         first = drawn(editor) if first is None else first
         np.testing.assert_allclose(drawn(editor), first, atol=1)
         play(editor, editor.result())
@@ -195,9 +195,9 @@ def test_each_kind_of_format_gives_the_same_relief_from_a_texture_or_an_array(ed
 
 
 def test_the_chosen_channel_is_the_height(editor):
-    showing(editor, RAMP.T, View.HEIGHT, "r32f")
+    showing(editor, RAMP.T, ReliefView.HEIGHT, "r32f")
     expected = drawn(editor)
-    tools = showing(editor, np.dstack([RAMP, RAMP.T * 512 - 64]), View.HEIGHT, "rg32f")
+    tools = showing(editor, np.dstack([RAMP, RAMP.T * 512 - 64]), ReliefView.HEIGHT, "rg32f")
     assert (drawn(editor) != expected).any()
     tools.parts.setCurrentText("G")
     np.testing.assert_allclose(drawn(editor), expected, atol=1)
@@ -205,7 +205,7 @@ def test_the_chosen_channel_is_the_height(editor):
 
 
 def test_a_buffer_with_two_sides_shows_a_field_of_its_struct(editor):
-    showing(editor, wall(1, 0.5), View.POSITIONS)
+    showing(editor, wall(1, 0.5), ReliefView.POSITIONS)
     expected = drawn(editor)
     nodes = {
         "data": texture(path="data0.npy"),
@@ -216,14 +216,14 @@ def test_a_buffer_with_two_sides_shows_a_field_of_its_struct(editor):
     }
     structs = {"Knot": [["mass", "float"], ["turned", "vec4"], ["position", "vec3"]]}
     preview = editor.open(save(editor.folder / "k.graph", nodes, structs=structs)).docks.preview
-    assert preview.buffers.isVisible() and not preview.reliefs.views[View.HEIGHT].isEnabled()
-    choose(editor, View.POSITIONS)
+    assert preview.buffers.isVisible() and not preview.reliefs.views[ReliefView.HEIGHT].isEnabled()
+    choose(editor, ReliefView.POSITIONS)
     np.testing.assert_array_equal(drawn(editor), expected)
     preview.reliefs.parts.setCurrentText("turned")
     look_from(editor, 0, 0)
     _, _, width, height = box(covered(editor))
     assert height / width == pytest.approx(2, rel=0.02)
-    choose(editor, View.FLAT)
+    choose(editor, ReliefView.FLAT)
     assert preview.buffers.isVisible() and preview.buffers.length == 63
 
 
@@ -231,7 +231,7 @@ def test_a_simulation_moves_in_a_steady_frame_and_makes_nothing_new(editor, monk
     def cloth(width):
         return np.pad(wall(width, width), ((0, 0), (0, 0), (0, 1)))
 
-    showing(editor, cloth(0), View.POSITIONS)
+    showing(editor, cloth(0), ReliefView.POSITIONS)
     drawn(editor)
     play(editor, cloth(1))
     look_from(editor, 0, 0)
@@ -251,7 +251,7 @@ def test_a_simulation_moves_in_a_steady_frame_and_makes_nothing_new(editor, monk
 def test_each_output_of_each_tab_keeps_its_view(editor):
     editor.open({"a": write(0.2, size=[8, 8]), "b": write(0.4, size=[8, 8])})
     preview, tabs, tab = editor.docks.preview, editor.window.tabs, editor.canvas
-    choose(editor, View.HEIGHT)
+    choose(editor, ReliefView.HEIGHT)
     press("Left")
     turned = drawn(editor)
     for index in (1, 0):
@@ -264,7 +264,7 @@ def test_each_output_of_each_tab_keeps_its_view(editor):
     np.testing.assert_array_equal(drawn(editor), turned)
 
 
-@pytest.mark.parametrize("view", [View.HEIGHT, View.POSITIONS])
+@pytest.mark.parametrize("view", [ReliefView.HEIGHT, ReliefView.POSITIONS])
 def test_thin_and_extreme_pictures_show_something(editor, view):
     sizes = (noise(*size, 3) for size in [(1, 1), (1, 3000), (7, 1), (2, 2)])
     for data in (*sizes, wall(3e38, 3e38), wall(1e-25, 1e-25)):

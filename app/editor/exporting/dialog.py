@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 from kernelgraph.app.editor.document import Document
 from kernelgraph.app.editor.engine.engine import Engine
 from kernelgraph.app.editor.exporting.listing import Listing
-from kernelgraph.app.editor.exporting.work import Made, Order, make, write
+from kernelgraph.app.editor.exporting.work import ExportOrder, Made, make, write
 from kernelgraph.app.editor.theme import literal_label, tooltip
 from kernelgraph.app.editor.widgets.labels import label, named, set_role
 from kernelgraph.app.editor.widgets.pickers import ask_to_save
@@ -124,11 +124,11 @@ class ExportDialog(QDialog):
     def _target(self) -> Target:
         return TARGETS[str(self.targets.currentData())]
 
-    def _order(self, file_name: str) -> Order:
+    def _order(self, file_name: str) -> ExportOrder:
         keywords = {name: switch.isChecked() for name, switch in self.keywords.items()}
         device = self._document.last_good.device or "this device"
         tuned_for = device if self.tuned.isChecked() else None
-        return Order(self._document.root, self._target, keywords, tuned_for, file_name)
+        return ExportOrder(self._document.root, self._target, keywords, tuned_for, file_name)
 
     def _send(self, work: Callable[[], T], then: Callable[[T], None]) -> None:
         self._errand = errand = object()

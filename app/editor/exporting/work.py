@@ -13,7 +13,7 @@ from kernelgraph.graphs.model.graph import Graph
 
 
 @dataclass(frozen=True)
-class Order:
+class ExportOrder:
     graph: Graph
     target: Target
     keywords: Mapping[str, bool]
@@ -29,7 +29,7 @@ class Made:
     refusal: Error | None = None
 
 
-def make(order: Order) -> Made:
+def make(order: ExportOrder) -> Made:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", Notice)
         try:

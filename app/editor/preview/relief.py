@@ -19,7 +19,7 @@ _RISE = 0.25
 _LEAST_HALF, _MOST_HALF = 1e-30, 1e37
 
 
-class View(Enum):
+class ReliefView(Enum):
     FLAT = "Flat"
     HEIGHT = "Height"
     POSITIONS = "Positions"
@@ -33,17 +33,17 @@ def vector_fields(picture: Picture) -> dict[str, Leaf]:
     }
 
 
-def views_of(picture: Picture | None) -> dict[View, list[str]]:
+def views_of(picture: Picture | None) -> dict[ReliefView, list[str]]:
     """The views that suit a picture, each with the channels or fields that it can show."""
-    views: dict[View, list[str]] = {View.FLAT: []}
+    views: dict[ReliefView, list[str]] = {ReliefView.FLAT: []}
     if picture is None or len(picture.size) != 2 or 0 in picture.size:
         return views
     if picture.format:
-        views[View.HEIGHT] = list("RGBA"[: picture.components])
+        views[ReliefView.HEIGHT] = list("RGBA"[: picture.components])
         if picture.components > 1:
-            views[View.POSITIONS] = ["RGB"]
+            views[ReliefView.POSITIONS] = ["RGB"]
     elif not isinstance(picture.data, Lease) and (fields := vector_fields(picture)):
-        views[View.POSITIONS] = list(fields)
+        views[ReliefView.POSITIONS] = list(fields)
     return views
 
 
@@ -52,7 +52,7 @@ def first_part(parts: list[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Frame:
+class Framing:
     """Puts a surface in the orbit's ball, as (xyz - centre) / half * extent."""
 
     centre: Numbers = (0.0, 0.0, 0.0)
@@ -64,13 +64,13 @@ class Frame:
 
 @dataclass
 class Relief:
-    view: View = View.FLAT
+    view: ReliefView = ReliefView.FLAT
     # The channel or the field.
     part: str = ""
     scale: float = 1.0
     orbit: Orbit = field(default_factory=Orbit)
     # With none, the next picture that is drawn is fitted.
-    frame: Frame | None = None
+    frame: Framing | None = None
 
     def fit(self, points: Array, size: Size) -> None:
         """Points with nothing to fit leave it for later: a simulation may start so."""
@@ -79,15 +79,15 @@ class Relief:
             return
         low, high = points.min(axis=0), points.max(axis=0)
         centre, span = (low + high) / 2, (float(low[1]), float(high[1]))
-        if self.view is View.HEIGHT:
+        if self.view is ReliefView.HEIGHT:
             # A level field gets a range of 1, for the waves that may come.
             half = _within_floats((span[1] - span[0]) / 2 or 0.5)
             extent = self._block(size)
-            self.frame = Frame((0.0, float(centre[1]), 0.0), half, extent, span)
+            self.frame = Framing((0.0, float(centre[1]), 0.0), half, extent, span)
             corners = np.array(list(np.ndindex(2, 2, 2))) * 2 - 1
             self._reach_to(corners * np.array(extent) * [1, self.scale, 1])
         elif radius := float(np.linalg.norm(points - centre, axis=1).max()):
-            self.frame = Frame(tuple(centre.tolist()), _within_floats(radius), span=span)
+            self.frame = Framing(tuple(centre.tolist()), _within_floats(radius), span=span)
             self._reach_to((points - centre) / self.frame.half)
         else:
             self.orbit.target = tuple(centre.tolist())

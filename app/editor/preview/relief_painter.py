@@ -8,7 +8,13 @@ from PySide6.QtGui import QOpenGLContext
 
 from kernelgraph.app.editor.engine.results import Picture
 from kernelgraph.app.editor.preview.orbit import Orbit
-from kernelgraph.app.editor.preview.relief import EYE_DISTANCE, Frame, Relief, View, vector_fields
+from kernelgraph.app.editor.preview.relief import (
+    EYE_DISTANCE,
+    Framing,
+    Relief,
+    ReliefView,
+    vector_fields,
+)
 from kernelgraph.app.editor.preview.textures import TextureSlot
 from kernelgraph.app.editor.theme import theme
 from kernelgraph.app.examples import RESOURCES
@@ -43,7 +49,7 @@ class ReliefPainter:
         is_smooth: bool,
     ) -> None:
         """The target must be in use, and cleared. `is_smooth` antialiases the edges."""
-        is_height = relief.view is View.HEIGHT
+        is_height = relief.view is ReliefView.HEIGHT
         grid = tuple(min(max(side, 1 + is_height), self._most) for side in picture.size)
         scalar = picture.format.scalar if picture.format else Scalar.FLOAT
         mesh = self._mesh_of(self._program(scalar, is_height), grid)
@@ -52,7 +58,7 @@ class ReliefPainter:
         _set(mesh, grid=grid, channel="RGBA".find(relief.part))
         if relief.frame is None:
             relief.fit(self._vertices(mesh), picture.size)
-        frame, orbit = relief.frame or Frame(), relief.orbit
+        frame, orbit = relief.frame or Framing(), relief.orbit
         _set(
             mesh,
             centre=frame.centre,

@@ -10,14 +10,18 @@ from PySide6.QtWidgets import QMenu, QSizePolicy, QToolBar, QToolButton
 from kernelgraph.app.editor.document import Document
 from kernelgraph.app.editor.engine.results import Picture
 from kernelgraph.app.editor.preview.orbit import OrbitView
-from kernelgraph.app.editor.preview.relief import Relief, View, first_part, views_of
+from kernelgraph.app.editor.preview.relief import Relief, ReliefView, first_part, views_of
 from kernelgraph.app.editor.theme import theme
 from kernelgraph.app.editor.widgets.field_editor import Menu
 from kernelgraph.app.editor.widgets.labels import named
 from kernelgraph.app.editor.widgets.number_field import NumberField
 from kernelgraph.graphs.datatypes import Numbers
 
-_ICONS = {View.FLAT: "image-outline", View.HEIGHT: "terrain", View.POSITIONS: "axis-arrow"}
+_ICONS = {
+    ReliefView.FLAT: "image-outline",
+    ReliefView.HEIGHT: "terrain",
+    ReliefView.POSITIONS: "axis-arrow",
+}
 _MOST_SCALE = 1000
 
 
@@ -53,7 +57,7 @@ class ReliefTools(QObject):
         self.button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         menu, group = QMenu(self.button), QActionGroup(self)
         self.button.setMenu(menu)
-        self.views = {view: group.addAction(menu.addAction(view.value)) for view in View}
+        self.views = {view: group.addAction(menu.addAction(view.value)) for view in ReliefView}
         for view, action in self.views.items():
             action.setCheckable(True)
             action.triggered.connect(partial(self._choose_view, view))
@@ -84,7 +88,7 @@ class ReliefTools(QObject):
             self._relief, self._fitted_to, self.glass.orbit = relief, None, relief.orbit
             self.scale.show_numbers(relief.scale)
         views = views_of(picture)
-        view = relief.view if relief.view in views else View.FLAT
+        view = relief.view if relief.view in views else ReliefView.FLAT
         parts = views[view]
         if parts and relief.part not in parts:
             relief.part = first_part(parts)
@@ -92,9 +96,9 @@ class ReliefTools(QObject):
         if subject != self._fitted_to:
             self._fitted_to, relief.frame = subject, None
         self._show(views, view)
-        return None if view is View.FLAT else relief
+        return None if view is ReliefView.FLAT else relief
 
-    def _show(self, views: dict[View, list[str]], view: View) -> None:
+    def _show(self, views: dict[ReliefView, list[str]], view: ReliefView) -> None:
         for each, action in self.views.items():
             action.setEnabled(each in views)
         self.views[view].setChecked(True)
@@ -110,19 +114,19 @@ class ReliefTools(QObject):
         self.parts.blockSignals(False)
         self._button_tool.setVisible(len(views) > 1)
         self._parts_tool.setVisible(len(self._listed) > 1)
-        self._scale_tool.setVisible(view is View.HEIGHT)
-        self.glass.setVisible(view is not View.FLAT)
+        self._scale_tool.setVisible(view is ReliefView.HEIGHT)
+        self.glass.setVisible(view is not ReliefView.FLAT)
 
     def describe(self, picture: Picture) -> str:
         relief = self._relief
         facts = [" \u00d7 ".join(map(str, picture.size)), str(picture.format or picture.element)]
         if relief.frame and relief.frame.span:
             low, high = relief.frame.span
-            what = "heights" if relief.view is View.HEIGHT else "y"
+            what = "heights" if relief.view is ReliefView.HEIGHT else "y"
             facts.append(f"fitted to {what} {low:.4g} to {high:.4g}")
         return "  \u00b7  ".join(facts)
 
-    def _choose_view(self, view: View) -> None:
+    def _choose_view(self, view: ReliefView) -> None:
         self._relief.view = view
         self.changed.emit()
 

@@ -15,7 +15,7 @@ from kernelgraph.graphs.timing.reports import Table
 from kernelgraph.graphs.timing.spans import Span
 
 
-class Source(Enum):
+class TimedShader(Enum):
     LIVE = "Live shader"
     BAKED = "Baked shader"
 
@@ -34,7 +34,7 @@ class BakedProfile:
 
 @dataclass(frozen=True)
 class Baseline:
-    source: Source
+    source: TimedShader
     # For each kernel.
     medians: dict[str, float]
     step_ms: float
@@ -49,7 +49,7 @@ class Measurements(QObject):
         super().__init__(parent)
         self.is_timing = True
         self.is_paused = False
-        self.source = Source.LIVE
+        self.source = TimedShader.LIVE
         self.live_track = Track()
         # These hold for the graph as it is, and go with an edit.
         self.live = Recorder()
@@ -63,7 +63,7 @@ class Measurements(QObject):
     def recorder(self) -> Recorder:
         return (
             self.live
-            if self.source is Source.LIVE
+            if self.source is TimedShader.LIVE
             else self.baked.recorder
             if self.baked
             else Recorder()
@@ -73,7 +73,7 @@ class Measurements(QObject):
     def track(self) -> Track:
         return (
             self.live_track
-            if self.source is Source.LIVE
+            if self.source is TimedShader.LIVE
             else self.baked.track
             if self.baked
             else Track()
@@ -104,8 +104,8 @@ class Measurements(QObject):
         """After an edit. With a baked baseline, the dock waits for a new baked profile."""
         self.live.clear()
         self.baked = self.backends = self.tunings = None
-        if not (self.baseline and self.baseline.source is Source.BAKED):
-            self.source = Source.LIVE
+        if not (self.baseline and self.baseline.source is TimedShader.BAKED):
+            self.source = TimedShader.LIVE
         self.show_heat(None)
         self.changed.emit()
 

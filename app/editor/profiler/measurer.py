@@ -9,7 +9,7 @@ from kernelgraph.app.compilation import Compilation
 from kernelgraph.app.editor.document import Document
 from kernelgraph.app.editor.engine.long_work import LongWork, Work, gpu
 from kernelgraph.app.editor.engine.renderer import Renderer
-from kernelgraph.app.editor.profiler.measurements import BakedProfile, Source
+from kernelgraph.app.editor.profiler.measurements import BakedProfile, TimedShader
 from kernelgraph.app.profiling.advice import advice_for, advice_table
 from kernelgraph.app.profiling.limits import device_speed, limits_of, limits_table
 from kernelgraph.app.profiling.measuring import Report, beside_numpy, profile_steps
@@ -41,7 +41,7 @@ class Measurer(LongWork):
 
     def profile(self, document: Document) -> None:
         def show(baked: BakedProfile) -> None:
-            document.measurements.baked, document.measurements.source = baked, Source.BAKED
+            document.measurements.baked, document.measurements.source = baked, TimedShader.BAKED
 
         self._start(document, "Profiling", _baked_profile, show)
 

@@ -19,7 +19,7 @@ from kernelgraph.app.editor.engine.engine import Engine
 from kernelgraph.app.editor.panels.panel import Link, Panel, add_tool
 from kernelgraph.app.editor.profiler.frame_plot import FramePlot
 from kernelgraph.app.editor.profiler.lanes import Lanes
-from kernelgraph.app.editor.profiler.measurements import Source
+from kernelgraph.app.editor.profiler.measurements import TimedShader
 from kernelgraph.app.editor.profiler.measurer import Measurer
 from kernelgraph.app.editor.profiler.table_view import EMPTY, TableView
 from kernelgraph.app.editor.profiler.tuning_chart import TuningChart
@@ -45,7 +45,7 @@ _SOURCES = (
 )
 
 
-class View(Enum):
+class ProfileView(Enum):
     LANES = "Lanes"
     COUNT = "Count"
     TRACE = "Trace"
@@ -58,7 +58,7 @@ class View(Enum):
 
 
 # The others are always of the baked one.
-_OF_EITHER_SHADER = (View.LANES, View.COUNT, View.TRACE, View.MEMORY)
+_OF_EITHER_SHADER = (ProfileView.LANES, ProfileView.COUNT, ProfileView.TRACE, ProfileView.MEMORY)
 
 
 class Timeline(Panel):
@@ -98,7 +98,10 @@ class Timeline(Panel):
         bar = self.add_tool_bar()
         self.views, self.sources = Menu("Profiler view"), Menu("Which shader")
         self.sources.setToolTip(tooltip(_SOURCES))
-        for menu, choices, width in ((self.views, View, 84), (self.sources, Source, 120)):
+        for menu, choices, width in (
+            (self.views, ProfileView, 84),
+            (self.sources, TimedShader, 120),
+        ):
             menu.addItems([each.value for each in choices])
             menu.setFixedWidth(width)
             menu.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
@@ -136,8 +139,8 @@ class Timeline(Panel):
         bar.addWidget(self.summary)
 
     @property
-    def view(self) -> View:
-        return View(self.views.currentText())
+    def view(self) -> ProfileView:
+        return ProfileView(self.views.currentText())
 
     def links(self, document: Document) -> Iterable[Link]:
         measurements = document.measurements
@@ -158,37 +161,37 @@ class Timeline(Panel):
     def _after_edit(self) -> None:
         self.measurer.cancel()
         if (
-            self.document.measurements.source is Source.BAKED
+            self.document.measurements.source is TimedShader.BAKED
             and not self.document.checked.flat.diagnostics
         ):
             self._profile_soon.start()
 
-    def show_view(self, view: View) -> None:
+    def show_view(self, view: ProfileView) -> None:
         """Measures what it shows, if that has yet to be done."""
         self.views.setCurrentText(view.value)
         if self._table() is None:
             self.measure(view)
         self._refresh()
 
-    def measure(self, view: View) -> None:
+    def measure(self, view: ProfileView) -> None:
         if not self.document.root.nodes:
             return
-        if view is View.NODES:
+        if view is ProfileView.NODES:
             self.measurer.node_costs(self.document)
-        elif view is View.NUMPY:
+        elif view is ProfileView.NUMPY:
             self.measurer.backends(self.document)
-        elif view is View.TUNING:
+        elif view is ProfileView.TUNING:
             self.measurer.tune(self.document)
         else:
             self.measurer.profile(self.document)
 
     def tune(self) -> None:
-        self.views.setCurrentText(View.TUNING.value)
-        self.measure(View.TUNING)
+        self.views.setCurrentText(ProfileView.TUNING.value)
+        self.measure(ProfileView.TUNING)
 
     def _toggle_heat(self) -> None:
         if self.heat.isChecked():
-            self.show_view(View.NODES)
+            self.show_view(ProfileView.NODES)
         else:
             self.measurer.cancel()
             self.document.measurements.show_heat(None)
@@ -202,9 +205,9 @@ class Timeline(Panel):
 
     def _choose_source(self) -> None:
         measurements = self.document.measurements
-        measurements.source = Source(self.sources.currentText())
-        if measurements.source is Source.BAKED and measurements.baked is None:
-            self.measure(View.LANES)
+        measurements.source = TimedShader(self.sources.currentText())
+        if measurements.source is TimedShader.BAKED and measurements.baked is None:
+            self.measure(ProfileView.LANES)
         self._refresh()
 
     def _use_switches(self) -> None:
@@ -216,7 +219,7 @@ class Timeline(Panel):
         self._refresh()
 
     def _refresh(self) -> None:
-        measurements, is_drawn = self.document.measurements, self.view is View.LANES
+        measurements, is_drawn = self.document.measurements, self.view is ProfileView.LANES
         self.timing.setChecked(measurements.is_timing)
         self.paused.setChecked(measurements.is_paused)
         self.pinned.setChecked(measurements.baseline is not None)
@@ -224,8 +227,8 @@ class Timeline(Panel):
         self.following.setEnabled(is_drawn)
         is_either = self.view in _OF_EITHER_SHADER
         self.sources.setEnabled(is_either)
-        self.sources.setCurrentText((measurements.source if is_either else Source.BAKED).value)
-        is_charted = self.view is View.TUNING and measurements.tunings is not None
+        self.sources.setCurrentText((measurements.source if is_either else TimedShader.BAKED).value)
+        is_charted = self.view is ProfileView.TUNING and measurements.tunings is not None
         self.chart.show_tunings(measurements.tunings or ())
         self._pages.setCurrentIndex(2 if is_charted else not is_drawn)
         self.setFocusProxy(self.lanes if is_drawn else self.tables)
@@ -249,11 +252,11 @@ class Timeline(Panel):
         measurements = self.document.measurements
         if self.measurer.work:
             return [f"{self.measurer.work.title}\u2026"]
-        if self.view is View.NODES and measurements.node_costs:
+        if self.view is ProfileView.NODES and measurements.node_costs:
             return [f"{duration_text(measurements.node_costs.step_ms)} a step"]
-        if self.view is View.TUNING:
+        if self.view is ProfileView.TUNING:
             return ["Remembered for this device"] if measurements.tunings else []
-        if measurements.source is Source.LIVE:
+        if measurements.source is TimedShader.LIVE:
             if self.view not in _OF_EITHER_SHADER:
                 return []
             if not measurements.is_timing:
@@ -274,38 +277,40 @@ class Timeline(Panel):
         document, measurements = self.document, self.document.measurements
         baked, baseline = measurements.baked, measurements.baseline
         match self.view:
-            case View.LANES | View.COUNT:
+            case ProfileView.LANES | ProfileView.COUNT:
                 is_alike = baseline and baseline.source is measurements.source
                 return _brief(
                     count_table(
                         measurements.recorder, baseline.medians if baseline and is_alike else None
                     )
                 )
-            case View.TRACE:
+            case ProfileView.TRACE:
                 return trace_table(measurements.recorder, most_runs)
-            case View.NODES:
+            case ProfileView.NODES:
                 if (costs := measurements.node_costs) is None:
                     return None
                 return _at_level(costs.gathered(document.checked.holder).table(), document)
-            case View.MEMORY if measurements.source is Source.LIVE:
+            case ProfileView.MEMORY if measurements.source is TimedShader.LIVE:
                 outcome = document.last_good
                 return (
                     memory_table(outcome.binding, outcome.peak_bytes) if outcome.binding else EMPTY
                 )
-            case View.NUMPY:
+            case ProfileView.NUMPY:
                 return measurements.backends
-            case View.TUNING:
+            case ProfileView.TUNING:
                 return trials_table(measurements.tunings) if measurements.tunings else None
         if baked is None:
             return None
-        table = {View.LIMITS: baked.limits, View.ADVICE: baked.advice, View.MEMORY: baked.memory}[
-            self.view
-        ]
+        table = {
+            ProfileView.LIMITS: baked.limits,
+            ProfileView.ADVICE: baked.advice,
+            ProfileView.MEMORY: baked.memory,
+        }[self.view]
         return table or replace(EMPTY, note="This takes a GPU backend.")
 
     def _show_table(self) -> None:
-        if self.view is not View.LANES and self.isVisible():
-            tool = self.tuning if self.view is View.TUNING else self.profile
+        if self.view is not ProfileView.LANES and self.isVisible():
+            tool = self.tuning if self.view is ProfileView.TUNING else self.profile
             hint = f"Press \u201c{tool.text()}\u201d above to measure this."
             waiting = "Measuring\u2026" if self.measurer.work else hint
             self.tables.show_table(self._table() or replace(EMPTY, note=waiting))
@@ -324,7 +329,8 @@ class Timeline(Panel):
     def _ask_to_export(self) -> None:
         kinds = {".csv": "This table", ".json": "Chrome trace, for Perfetto"}
         proposal = (
-            self.document.graph.folder / f"profile{'.json' if self.view is View.LANES else '.csv'}"
+            self.document.graph.folder
+            / f"profile{'.json' if self.view is ProfileView.LANES else '.csv'}"
         )
         if path := ask_to_save(self, "Export Profile", proposal, kinds):
             self.export(path)

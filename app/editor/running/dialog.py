@@ -24,7 +24,7 @@ from kernelgraph.app.batches.matching import is_many
 from kernelgraph.app.compilation import Compilation
 from kernelgraph.app.editing.numbers import parse_numbers
 from kernelgraph.app.editor.document import Document
-from kernelgraph.app.editor.running.order import Order
+from kernelgraph.app.editor.running.order import RunOrder
 from kernelgraph.app.editor.running.process import Run
 from kernelgraph.app.editor.widgets.labels import label, named, set_role, tool_button
 from kernelgraph.app.editor.widgets.questions import may_replace
@@ -139,7 +139,7 @@ class RunDialog(QDialog):
     def _start(self) -> None:
         try:
             inputs, outputs = self._paths(self.inputs), self._paths(self.outputs)
-            order = Order(inputs, self._numbers(), outputs, self.steps.value())
+            order = RunOrder(inputs, self._numbers(), outputs, self.steps.value())
             files = order.files(self._program)
             if not self._may_replace([path for path in files if os.path.exists(path)]):
                 return
@@ -157,7 +157,7 @@ class RunDialog(QDialog):
         self._count()
         self.run.start()
 
-    def _command(self, order: Order) -> str:
+    def _command(self, order: RunOrder) -> str:
         document = self._document
         is_example = document.origin.startswith(EXAMPLE_PREFIX) and not document.is_modified
         location = str(document.path or (document.origin if is_example else "GRAPH"))

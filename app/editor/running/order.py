@@ -13,7 +13,7 @@ from kernelgraph.graphs.ir.program import Program
 
 
 @dataclass(frozen=True)
-class Order:
+class RunOrder:
     inputs: Mapping[str, Path]
     parameters: Mapping[str, Numbers]
     outputs: Mapping[str, Path]

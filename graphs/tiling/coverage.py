@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kernelgraph.graphs.tiling.margins import Margin
 
 
-class Span(NamedTuple):
+class Cover(NamedTuple):
     """One stretch of the image, or two where it wraps.
 
     Two keep the image's order, with its middle left out. So wherever a tile has an edge of the
@@ -23,13 +23,13 @@ class Span(NamedTuple):
         return sum(map(len, self.stretches))
 
 
-def spans_of(lengths: Sequence[int], margin: Margin) -> list[Span]:
+def covers_of(lengths: Sequence[int], margin: Margin) -> list[Cover]:
     """For an axis that is split into these lengths."""
     ends = list(accumulate(lengths, initial=0))
-    return [_span(start, stop, ends[-1], margin) for start, stop in pairwise(ends)]
+    return [_cover(start, stop, ends[-1], margin) for start, stop in pairwise(ends)]
 
 
-def _span(start: int, stop: int, side: int, margin: Margin) -> Span:
+def _cover(start: int, stop: int, side: int, margin: Margin) -> Cover:
     low, high = start - margin.width, stop + margin.width
     near = range(max(low, 0), min(high, side))
     stretches: tuple[range, ...] = (near,)
@@ -40,4 +40,4 @@ def _span(start: int, stop: int, side: int, margin: Margin) -> Span:
         stretches = near, range(side + low, side)
     elif margin.wraps and high > side:
         stretches, skipped = (range(high - side), near), near.start - (high - side)
-    return Span(stretches, slice(start - skipped, stop - skipped))
+    return Cover(stretches, slice(start - skipped, stop - skipped))
