@@ -219,8 +219,8 @@ class Editor:
 
     def result(self):
         self.settle()
-        assert not self.document.is_stale, self.document.problems
-        return self.document.readback.pixels
+        assert not self.document.shown.is_stale, self.document.problems
+        return self.document.shown.readback.pixels
 
     def preview_pixels(self):
         return self.settle().preview_pixels_now()

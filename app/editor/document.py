@@ -1,4 +1,4 @@
-"""One open graph: its history, what is selected and viewed, and its latest results."""
+"""One open graph: its history, what is selected and viewed, and its problems."""
 
 import os
 import secrets
@@ -9,7 +9,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QImage, QUndoCommand, QUndoStack
+from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from kernelgraph.app.editing.definitions import settled
 from kernelgraph.app.editing.edits import outside_name
@@ -20,16 +20,15 @@ from kernelgraph.app.editing.refitting import with_field
 from kernelgraph.app.editing.selection import Selection
 from kernelgraph.app.editor.debugger.inspection import Inspection
 from kernelgraph.app.editor.engine.baking import Baked
-from kernelgraph.app.editor.engine.results import Outcome, Picture
+from kernelgraph.app.editor.engine.results import Outcome
 from kernelgraph.app.editor.engine.statistics import Readback
 from kernelgraph.app.editor.engine.storage import Stamp, stamp
 from kernelgraph.app.editor.playback import Playback
 from kernelgraph.app.editor.profiler.measurements import Measurements
+from kernelgraph.app.editor.shown import Shown, Thumbnail
 from kernelgraph.app.editor.widgets.text_boxes import commit_typing
 from kernelgraph.graphs.compiler.check import Checked
-from kernelgraph.graphs.compiler.glsl import Shader
 from kernelgraph.graphs.compiler.levels import at_level, check
-from kernelgraph.graphs.compiler.plan import Kernel
 from kernelgraph.graphs.datatypes import Scalar
 from kernelgraph.graphs.diagnostics import Diagnostic, EditError
 from kernelgraph.graphs.model.fileformat import write_graph
@@ -50,16 +49,6 @@ class Pause(Enum):
 
 def untitled_origin() -> str:
     return f"untitled:{secrets.token_hex(8)}"
-
-
-@dataclass(frozen=True, eq=False)
-class Thumbnail:
-    image: QImage | None
-    # What it was computed from.
-    source: Graph
-    stamps: Mapping[Path, Stamp]
-    # The simulation and the mouse, where it follows them.
-    circumstances: object = None
 
 
 @dataclass(frozen=True)
@@ -109,10 +98,6 @@ class Document(QObject):
     selection_changed = Signal()
     title_changed = Signal()
     problems_changed = Signal()
-    outcome_changed = Signal()
-    readback_changed = Signal()
-    shader_changed = Signal()
-    thumbnail_changed = Signal(str)
     # For the user: the text, and whether it is a refusal.
     told = Signal(str, bool)
     # Asks the canvas to bring the selection into view.
@@ -145,18 +130,10 @@ class Document(QObject):
         self.history = QUndoStack(self, undoLimit=_UNDO_STEPS)
         self.history.cleanChanged.connect(self.title_changed)
 
-        self.outcome = Outcome()
-        self.last_good = Outcome()
-        self.readback: Readback | None = None
+        self.shown = Shown(self.playback, self)
         self.measurements = Measurements(self)
         self.inspection = Inspection(self)
-        self.shader: Shader | None = None
-        self.shader_graph: Graph | None = None
-        self.shader_is_stale = False
-        # For each kernel of that shader, the nodes of the flat graph that it computes.
-        self.kernel_nodes: Mapping[Kernel, frozenset[str]] = {}
         self._baking_faults: tuple[Diagnostic, ...] = ()
-        self.thumbnails: dict[str, Thumbnail] = {}
 
     @property
     def graph(self) -> Graph:
@@ -277,9 +254,8 @@ class Document(QObject):
         selected, self.selection = self.selection, state.selection.within(self.graph)
         if self.flat_viewed is None:
             self._viewed = None
-        shown = _with_thumbnails(self.graph)
-        kept = () if has_moved else shown & self.thumbnails.keys()
-        self.thumbnails = {key: self.thumbnails[key] for key in kept}
+        pictured = _with_thumbnails(self.graph)
+        self.shown.keep_thumbnails(() if has_moved else pictured)
         self.changed.emit()
         if has_moved:
             self.level_changed.emit()
@@ -294,7 +270,7 @@ class Document(QObject):
             self.inspection.forget()
             self.graph_changed.emit()
             self.computation_changed.emit()
-        elif shown - self.thumbnails.keys():
+        elif pictured - self.shown.thumbnails.keys():
             self.thumbnails_wanted.emit()
 
     def _follow_nodes(self, before: Graph) -> None:
@@ -369,7 +345,7 @@ class Document(QObject):
         found = self.checked.flat.diagnostics
         marked = {fault.node for fault in found}
         # A graph with faults of its own is not baked, so those of baking are then out of date.
-        later = [*self.outcome.faults, *(() if found else self._baking_faults)]
+        later = [*self.shown.outcome.faults, *(() if found else self._baking_faults)]
         at_run_time = [
             fault
             for fault in later
@@ -382,22 +358,11 @@ class Document(QObject):
         """Those at this level. One inside a group is on that group's node."""
         return list(filter(None, (at_level(self.checked, each) for each in self.all_problems)))
 
-    @property
-    def picture(self) -> Picture | None:
-        return self.last_good.picture
-
-    @property
-    def is_stale(self) -> bool:
-        """Whether the picture is from before the graph broke."""
-        return self.picture is not None and self.outcome.picture is None
-
     def show_outcome(self, outcome: Outcome) -> None:
-        had_faults, self.outcome = self.outcome.faults, outcome
+        had_faults = self.shown.outcome.faults
+        self.shown.take_outcome(outcome)
         if not self.root.nodes:
-            self.last_good, self.readback = Outcome(), None
-        elif outcome.picture:
-            self.last_good = outcome
-            self.readback = self.readback if self._stands_in(self.readback) else None
+            self.shown.drop_picture()
         retyped = outcome.image_scalars != self._scalars
         if retyped:
             self._scalars = outcome.image_scalars
@@ -405,50 +370,34 @@ class Document(QObject):
             self.changed.emit()
         if retyped or had_faults != outcome.faults:
             self.problems_changed.emit()
-        self.outcome_changed.emit()
+        self.shown.outcome_changed.emit()
         self.measurements.add(outcome.spans)
 
-    def _stands_in(self, readback: Readback | None) -> bool:
-        """While a simulation plays, its numbers are those of a recent frame."""
-        if readback is None or self.picture is None or not self.playback.is_playing:
-            return False
-        return (readback.picture.name, readback.picture.footprint) == (
-            self.picture.name,
-            self.picture.footprint,
-        )
-
     def show_readback(self, readback: Readback) -> None:
-        if readback.picture is self.picture or self._stands_in(readback):
-            self.readback = readback
+        if self.shown.take_readback(readback):
             self.measurements.add(readback.spans, goes_on=True)
-            self.readback_changed.emit()
 
     def show_baked(self, graph: Graph, baked: Baked) -> None:
-        if baked.shader:
-            self.shader, self.kernel_nodes = baked.shader, baked.nodes
-        self.shader_graph, self.shader_is_stale = graph, baked.shader is None
         # The graph's own faults must not linger here once an edit has mended them. And while a
         # wire is viewed, having no write node yet is no fault.
         flat = self.checked.flat
         faults = () if flat.diagnostics or not flat.sinks else baked.faults
         had_faults, self._baking_faults = self._baking_faults, faults
-        self.shader_changed.emit()
+        self.shown.take_baked(graph, baked)
         if had_faults != self._baking_faults:
             self.problems_changed.emit()
 
     def kernels_by_node(self) -> dict[str, tuple[int, ...]]:
         """For the nodes of this level, the places in the plan of the kernels that compute them."""
         found: dict[str, tuple[int, ...]] = {}
-        for index, nodes in enumerate(self.kernel_nodes.values()):
+        for index, nodes in enumerate(self.shown.kernel_nodes.values()):
             for key in set(filter(None, map(self.checked.holder, nodes))):
                 found[key] = (*found.get(key, ()), index)
         return found
 
     def show_thumbnail(self, level: tuple[str, ...], node_id: str, thumbnail: Thumbnail) -> None:
-        is_here = level == self.level and node_id in self.graph.nodes
-        if is_here and self.thumbnails.get(node_id) is not thumbnail:
-            self.thumbnails[node_id] = thumbnail
-            self.thumbnail_changed.emit(node_id)
+        if level == self.level and node_id in self.graph.nodes:
+            self.shown.take_thumbnail(node_id, thumbnail)
 
     def close(self) -> None:
         """Lets go of the history and the textures."""
@@ -456,8 +405,7 @@ class Document(QObject):
         self.history.clear()
         self.playback.blockSignals(True)
         self.playback.reset()
-        self.outcome = self.last_good = Outcome()
-        self.readback = None
+        self.shown.close()
 
 
 def _with_thumbnails(graph: Graph) -> set[str]:

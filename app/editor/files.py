@@ -193,7 +193,7 @@ def _stem(document: Document) -> str:
 
 def _picture_kinds(document: Document) -> dict[str, str]:
     # A PNG would clip what a float or integer picture holds.
-    picture = document.picture
+    picture = document.shown.picture
     suffixes = writable_suffixes(picture.noun if picture else "image")
     storage = picture.format.storage if picture and picture.format else "8"
     first = {"8": ".png", "16f": ".exr", "32f": ".exr"}.get(storage, ".npy")

@@ -128,7 +128,7 @@ def hundred_nodes(thumbnails=False):
 
 def time_to_picture(editor, edit):
     """Milliseconds until the preview has drawn the edit, and the driver's share of them."""
-    surface, old, drawn = editor.docks.preview.surface, editor.document.picture, []
+    surface, old, drawn = editor.docks.preview.surface, editor.document.shown.picture, []
 
     def note():
         if surface.picture is not old:
@@ -140,7 +140,7 @@ def time_to_picture(editor, edit):
     wait_until(lambda: drawn)
     surface.frameSwapped.disconnect(note)
     counted = (Activity.COMPILE, Activity.KERNEL)
-    spans = editor.document.last_good.spans
+    spans = editor.document.shown.last_good.spans
     return drawn[0] - start, sum(span.duration_ms for span in spans if span.activity in counted)
 
 
@@ -181,7 +181,7 @@ def responsiveness(editor):
     editor.canvas.zoom_by(1 / editor.canvas.zoom)
     side = 256
     while (
-        kernel := editor.settle().document.last_good.spans[-1].duration_ms
+        kernel := editor.settle().document.shown.last_good.spans[-1].duration_ms
     ) < 950 and side < 16384:
         type_gain(editor, side := min(round(side * (1050 / kernel) ** 0.5), 16384), "side")
     ticks, timer = [], QTimer(interval=2)
@@ -191,7 +191,7 @@ def responsiveness(editor):
     timer.stop()
     gap, kernel = (
         max(b - a for a, b in pairwise(ticks)),
-        editor.document.last_good.spans[-1].duration_ms,
+        editor.document.shown.last_good.spans[-1].duration_ms,
     )
     check(f"longest gap, {gap:.0f} ms, over a kernel of {kernel:.0f} ms", gap / kernel, 0.1)
     drawn, dispatches = (

@@ -299,6 +299,6 @@ def test_the_view_follows_a_new_name_and_an_emptied_graph_shows_nothing(grayscal
     grayscale.select("luma")
     press("V", "F2")
     enter("brightness")
-    assert grayscale.settle().document.picture.name == "brightness"
+    assert grayscale.settle().document.shown.picture.name == "brightness"
     press("Ctrl+A", "Del")
-    assert grayscale.settle().document.picture is None
+    assert grayscale.settle().document.shown.picture is None

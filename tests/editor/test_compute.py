@@ -13,7 +13,7 @@ from support import buffer, node, noise, small_example, texture, write, write_bu
 
 def table(editor):
     model = editor.settle().docks.preview.buffers.table.model()
-    assert not editor.document.is_stale, editor.document.problems
+    assert not editor.document.shown.is_stale, editor.document.problems
     rows, columns = range(model.rowCount()), range(model.columnCount())
     return [[float(model.index(row, column).data()) for column in columns] for row in rows]
 
@@ -29,7 +29,7 @@ def test_every_node_of_an_example_can_be_viewed_and_has_a_thumbnail(editor, name
     for key in list(editor.nodes):
         editor.select(key)
         press("V")
-        assert editor.settle().document.problems == [] and not editor.document.is_stale
+        assert editor.settle().document.problems == [] and not editor.document.shown.is_stale
     press("Ctrl+A", "T")
     assert all(item.thumbnail for item in editor.settle().canvas.model.nodes.values())
 

@@ -63,7 +63,7 @@ def show(editor, nodes, photo=PHOTO, **top):
 
 
 def point_of(editor, x, y):
-    area, size = editor.docks.preview.glass.area(), editor.document.picture.size
+    area, size = editor.docks.preview.glass.area(), editor.document.shown.picture.size
     share = (x + 0.5) / size[0], (y + 0.5) / size[1]
     return area.topLeft() + QPointF(share[0] * area.width(), share[1] * area.height())
 

@@ -189,7 +189,7 @@ def test_a_keyword_inside_a_group_is_in_the_parameters_panel(editor):
     editor.open("example:terrain")
     editor.docks.go_to(editor.docks.parameters)
     editor.docks.parameters.findChild(QCheckBox).click()
-    assert "sampler2D" in editor.settle().document.shader.text
+    assert "sampler2D" in editor.settle().document.shown.shader.text
 
 
 def test_a_loop_is_added_with_its_end_and_viewed_in_its_first_iteration(editor):

@@ -29,7 +29,7 @@ def rows(editor):
 
 def kernels_of(editor):
     """By node, the names of the kernels that the canvas shows on it."""
-    names = [kernel.name for kernel in editor.settle().document.shader.plan.kernels]
+    names = [kernel.name for kernel in editor.settle().document.shown.shader.plan.kernels]
     items = editor.canvas.model.nodes.items()
     return {key: [names[index] for index in item.kernels] for key, item in items}
 
@@ -147,7 +147,7 @@ def test_the_panel_says_how_each_kernel_works(editor):
     assert method.startswith("a tile of 'blur rows'; runs of 4 pixels down a column")
     assert method.endswith("KiB shared")
     set_sigma(editor, "8")
-    plan = editor.document.shader.plan
+    plan = editor.document.shown.shader.plan
     assert [row[:2] for row in rows(editor)] == [[k.name, k.reason] for k in plan.kernels]
     assert rows(editor.open("example:histogram"))[-1][2].endswith("bins of its own; 1 KiB shared")
     pixels = {"here": node("position"), "x": node("swizzle", {"pattern": "x"}, value="here.uv")}
@@ -203,7 +203,7 @@ def test_a_fault_that_only_baking_finds_is_shown_until_it_is_mended(editor):
     (problem,) = problems(set_sigma(editor, "32"))
     assert "set to be a single kernel" in problem
     assert "single kernel" in editor.canvas.model.nodes["blur"].problem
-    assert not editor.document.is_stale
+    assert not editor.document.shown.is_stale
     editor.drag(editor.title("blur"), editor.title("blur") + QPointF(0, 40))
     assert problems(editor) == [problem]
     assert problems(set_sigma(editor, "2")) == ["No problems."]

@@ -122,12 +122,16 @@ def test_after_a_kill_every_tab_is_restored_and_the_hung_one_is_paused(editor, t
     editor.window.files.open(path)
     set_b(editor, 3)
     editor.settle()
-    assert editor.document is restored and not restored.thumbnails and restored.picture is None
+    assert (
+        editor.document is restored
+        and not restored.shown.thumbnails
+        and restored.shown.picture is None
+    )
     assert editor.device.compilations == editor.engine.side_worker.renderer.device.compilations == 0
     assert "hung or crashed" in notice(editor, "Paused").label.text()
     notice(editor, "Paused").buttons["Run"].click()
     np.testing.assert_array_equal(editor.result(), data + 3)
-    assert restored.thumbnails and notice(editor, "Paused") is None
+    assert restored.shown.thumbnails and notice(editor, "Paused") is None
     assert path.read_bytes() == before and sorted(os.listdir(work)) == ["data.npy", "g.graph"]
 
     assert editor.window.files.save(restored)
@@ -240,9 +244,9 @@ def test_a_pause_follows_its_tab_and_its_file_and_refuses_to_measure_or_export(e
     editor.window.files.save_to(paused, editor.folder / "renamed.graph")
     editor.window.files.close(editor.canvas)
     editor.open("example:grayscale")
-    assert not switch.isChecked() and editor.document.picture
+    assert not switch.isChecked() and editor.document.shown.picture
     editor.open(editor.folder / "renamed.graph")
-    assert switch.isChecked() and editor.document.picture is None
+    assert switch.isChecked() and editor.document.shown.picture is None
     switch.trigger()
     assert editor.result()[0, 0, 0] == 1.25
 

@@ -141,7 +141,7 @@ def test_a_changed_number_redraws_without_compiling_or_uploading(grayscale):
     enter("1; 0; 0")
     np.testing.assert_array_equal(grayscale.result()[..., 1], decode(SAMPLE)[..., 0])
     assert grayscale.device.compilations == compilations
-    assert [span.activity.value for span in grayscale.document.last_good.spans] == [
+    assert [span.activity.value for span in grayscale.document.shown.last_good.spans] == [
         "generate",
         "kernel",
     ]

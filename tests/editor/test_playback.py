@@ -63,7 +63,7 @@ def test_an_edit_keeps_the_state_unless_its_type_or_size_changes(editor):
     assert value(editor) == 51
     document, graph = editor.document, editor.document.graph
     document.edit("", graph.with_input("advance", "value", None))
-    assert editor.settle().document.is_stale
+    assert editor.settle().document.shown.is_stale
     press("Ctrl+Z")
     assert value(editor) == 51
     document.edit("", graph.with_nodes({"y": graph.nodes["y"].with_settings(size=[7, 4])}))
@@ -92,7 +92,7 @@ def test_data_that_is_updated_in_place_steps_too(editor):
     editor.open(nodes | {"store": write_buffer("more", name="data")})
 
     def shown():
-        return frame(editor.settle()), editor.document.picture.data.view(np.float32)[0, 0]
+        return frame(editor.settle()), editor.document.shown.picture.data.view(np.float32)[0, 0]
 
     assert shown() == (1, 1)
     step(step(editor))
@@ -129,7 +129,7 @@ def test_the_mouse_paints_in_the_preview(editor):
 
 def test_an_example_that_moves_plays_when_it_opens(editor):
     editor.window.files.open("example:life")
-    wait_until(lambda: frame(editor) > 2 and editor.document.readback)
+    wait_until(lambda: frame(editor) > 2 and editor.document.shown.readback)
     editor.window.files.open("example:gradient")
     assert not editor.settle().document.playback.is_playing
 

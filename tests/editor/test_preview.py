@@ -49,12 +49,12 @@ def test_every_format_is_drawn(editor, size):
 
 
 def test_any_node_is_viewed_without_rewiring_even_beside_a_fault(grayscale):
-    text, photo = grayscale.text, grayscale.document.last_good.before
+    text, photo = grayscale.text, grayscale.document.shown.last_good.before
     grayscale.click(grayscale.title("rgb"), keys=CTRL | SHIFT)
     assert grayscale.result().shape == (640, 960, 3) and grayscale.text == text
     for shown in ("photo.color", "photo.size", "result"):
         grayscale.click(grayscale.title("photo"), keys=CTRL | SHIFT)
-        assert grayscale.settle().document.picture.name == shown
+        assert grayscale.settle().document.shown.picture.name == shown
         if shown == "photo.size":
             assert tuple(grayscale.result()[5, 5]) == photo.size == (960, 640)
     grayscale.select("grey")
@@ -135,7 +135,7 @@ def test_zoom_pan_readout_and_pixel_values(editor):
 def test_the_histogram_counts_every_pixel(editor):
     showing(editor, data := noise(700, 900, 4, dtype=np.uint8), "rgba8")
     expected = [np.bincount(data[..., channel].ravel()) for channel in range(4)]
-    np.testing.assert_array_equal(editor.document.readback.counts, expected)
+    np.testing.assert_array_equal(editor.document.shown.readback.counts, expected)
     editor.docks.go_to(editor.docks.histogram)
     plot = to_array(editor.docks.histogram.grab().toImage()).astype(int)
     assert (plot[..., 2] - plot[..., 0] > 80).any()

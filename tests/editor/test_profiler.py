@@ -192,7 +192,7 @@ def test_timing_can_be_paused_and_switched_off(editor):
         switch.trigger()
         press("F5")
         assert editor.settle().document.measurements.track.count == count
-        is_timed = any(span.activity is KERNEL for span in editor.document.last_good.spans)
+        is_timed = any(span.activity is KERNEL for span in editor.document.shown.last_good.spans)
         assert is_timed == (switch is timeline.paused)
         switch.trigger()
         press("F5")

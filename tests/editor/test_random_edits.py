@@ -31,7 +31,9 @@ def test_500_random_edits_undo_to_the_first_file_and_redo_to_the_last(editor, tm
     first = path.read_bytes()
     editor.open(path)
     faults = set()
-    editor.document.outcome_changed.connect(lambda: faults.update(editor.document.outcome.faults))
+    editor.document.shown.outcome_changed.connect(
+        lambda: faults.update(editor.document.shown.outcome.faults)
+    )
     user, texts = RandomUser(editor, random.Random(7)), [editor.text]
     while editor.steps < 500:
         user.act()

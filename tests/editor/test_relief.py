@@ -73,7 +73,7 @@ def look_from(editor, yaw, pitch):
 
 def play(editor, array):
     """The next picture of a simulation: an array, with no readback."""
-    outcome = editor.document.last_good
+    outcome = editor.document.shown.last_good
     picture = replace(outcome.picture, data=array.reshape(outcome.picture.footprint.shape))
     editor.document.show_outcome(replace(outcome, picture=picture))
 

@@ -109,4 +109,6 @@ def test_the_command_names_only_a_graph_that_the_command_line_can_open(editor):
 def test_steps_are_asked_for_only_where_they_change_something(editor, wire, is_asked):
     clocks = {"clock": node("time"), "count": node("frame")}
     editor.open(clocks | {"result": write(wire, size=[2, 2])})
-    assert dialog_of(editor).steps.isVisible() == editor.document.outcome.is_animated == is_asked
+    assert (
+        dialog_of(editor).steps.isVisible() == editor.document.shown.outcome.is_animated == is_asked
+    )

@@ -22,7 +22,7 @@ def test_a_pipe_and_too_much_memory_are_faults_of_their_nodes(editor, tmp_path, 
     os.mkfifo(tmp_path / "pipe.png")
     monkeypatch.setenv("KERNELGRAPH_MEMORY", "1M")
     editor.open(save(tmp_path / "a.graph", {"a": texture(path="pipe.png"), "b": write(1)}))
-    faults = {each.node: each.message for each in editor.document.outcome.faults}
+    faults = {each.node: each.message for each in editor.document.shown.outcome.faults}
     assert "a pipe" in faults["a"] and "KERNELGRAPH_MEMORY" in faults["b"]
 
 

@@ -198,7 +198,7 @@ def test_a_wire_is_deleted_along_with_its_node(grayscale):
 
 @pytest.mark.parametrize("how", ["stroke", "click", "double click"])
 def test_a_reroute_changes_neither_picture_nor_code(grayscale, how):
-    source, middle = grayscale.document.shader.text, grayscale.wire("grey", "w")
+    source, middle = grayscale.document.shown.shader.text, grayscale.wire("grey", "w")
     if how == "double click":
         grayscale.double_click(middle)
     else:
@@ -207,7 +207,7 @@ def test_a_reroute_changes_neither_picture_nor_code(grayscale, how):
     assert grayscale.wires("grey")["w"] == "reroute" and grayscale.wires("reroute") == {
         "value": "alpha"
     }
-    assert grayscale.settle().document.shader.text == source and grayscale.steps == 1
+    assert grayscale.settle().document.shown.shader.text == source and grayscale.steps == 1
 
 
 @pytest.mark.parametrize(
@@ -252,7 +252,7 @@ def test_files_are_dropped_as_inputs_and_graphs_as_tabs(editor, tmp_path):
     np.testing.assert_allclose(editor.result(), other / 255, atol=1e-7)
     editor.drop_files(QPointF(0, 200), tmp_path / "other.png", tmp_path / "notes.txt")
     assert [fault.node for fault in editor.settle().document.problems] == ["notes"]
-    assert editor.steps == 3 and not editor.document.is_stale
+    assert editor.steps == 3 and not editor.document.shown.is_stale
     (tmp_path / "next.GRAPH").write_text('{"version": 1, "nodes": {}}')
     editor.drop_files(QPointF(), tmp_path / "next.GRAPH")
     assert editor.settle().document.title == "next.GRAPH"
@@ -261,6 +261,6 @@ def test_files_are_dropped_as_inputs_and_graphs_as_tabs(editor, tmp_path):
 def test_an_image_reloads_when_it_appears_changes_or_is_replaced(editor, tmp_path, qtbot):
     editor.open({"data": texture(path="data.npy"), "result": write("data")})
     for seed, store in enumerate([np.save, np.save, write_data, write_data]):
-        with qtbot.waitSignal(editor.document.outcome_changed, timeout=30_000):
+        with qtbot.waitSignal(editor.document.shown.outcome_changed, timeout=30_000):
             store(tmp_path / "data.npy", data := noise(4, 4, 4, seed=seed))
         np.testing.assert_array_equal(editor.result(), data)

@@ -51,10 +51,10 @@ class Scene(QGraphicsScene):
         document.changed.connect(self._follow)
         document.selection_changed.connect(self._show_selection)
         document.problems_changed.connect(self._show_problems)
-        document.thumbnail_changed.connect(self._show_thumbnail)
+        document.shown.thumbnail_changed.connect(self._show_thumbnail)
         document.measurements.heat_changed.connect(self._show_heat)
         document.level_changed.connect(self._show_heat)
-        document.shader_changed.connect(self._show_kernels)
+        document.shown.shader_changed.connect(self._show_kernels)
         document.level_changed.connect(self._show_kernels)
         theme.changed.connect(self._restyle)
         self._follow()
@@ -118,7 +118,7 @@ class Scene(QGraphicsScene):
                 item = self.nodes[key] = NodeItem(key, node, form, self.lighting)
                 self.addItem(item)
             item.node, item.form, item.viewed_port = node, form, viewed_port
-            item.thumbnail = item.thumbnail if key in document.thumbnails else None
+            item.thumbnail = item.thumbnail if key in document.shown.thumbnails else None
             item.setPos(*position(node))
             item.refit()
             self._looks[key] = look
@@ -222,7 +222,7 @@ class Scene(QGraphicsScene):
             self.rearranged.emit()
 
     def _show_thumbnail(self, node_id: str) -> None:
-        self.nodes[node_id].thumbnail = self.document.thumbnails[node_id].image
+        self.nodes[node_id].thumbnail = self.document.shown.thumbnails[node_id].image
         self.nodes[node_id].update()
 
     def _restyle(self) -> None:

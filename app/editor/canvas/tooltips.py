@@ -34,9 +34,9 @@ def tooltip_for(document: Document, hit: Hit, probed: str = "") -> str:
 
 
 def _about_kernels(document: Document, node_id: str) -> list[str]:
-    if document.shader is None or document.shader_is_stale:
+    if document.shown.shader is None or document.shown.shader_is_stale:
         return []
-    plan, indices = document.shader.plan, document.kernels_by_node().get(node_id, ())
+    plan, indices = document.shown.shader.plan, document.kernels_by_node().get(node_id, ())
     kernels = {index + 1: plan.kernels[index] for index in indices[:_MOST_KERNELS]}
     lines = [
         f"Kernel {number}, {quoted(kernel.name)}: {reason_text(plan, kernel)}."

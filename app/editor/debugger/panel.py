@@ -142,7 +142,7 @@ class Debugger(Panel):
             self.probing_began.emit()
 
     def _toggle_probe(self) -> None:
-        inspection, picture = self.document.inspection, self.document.picture
+        inspection, picture = self.document.inspection, self.document.shown.picture
         if inspection.spot:
             self.sleuth.probe(None)
         elif picture:
@@ -233,7 +233,7 @@ class Debugger(Panel):
             return f"{lead}: {' '.join(followed.fault.split())}", True
         if followed.value is None or not is_latest:
             return "Paused" if document.pause else "Computing\u2026", False
-        is_animated = document.last_good.is_animated
+        is_animated = document.shown.last_good.is_animated
         return f"{before_frame} {followed.frame:,}" if is_animated else plain, False
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -39,7 +39,7 @@ class Sleuth(LongWork):
         document = self._document
         for signal, action in (
             (document.computation_changed, self._after_edit),
-            (document.outcome_changed, document.inspection.outdate),
+            (document.shown.outcome_changed, document.inspection.outdate),
             (document.pause_changed, self.stop),
             (document.playback.changed, self._follow_drag),
         ):
@@ -133,7 +133,7 @@ class Sleuth(LongWork):
         graph, viewed = document.flat, document.flat_viewed
         if graph is not self._shaders.graph or viewed != self._shaders.viewed:
             self._shaders = Shaders(graph, viewed)
-        is_animated = document.last_good.is_animated
+        is_animated = document.shown.last_good.is_animated
         return Situation(
             self._shaders, playback.moment, playback.mouse(), is_animated, is_cancelled
         )

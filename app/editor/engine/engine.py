@@ -116,7 +116,7 @@ class Engine(QObject):
         self.about_to_run.emit(document)
         number, playback, began = self._newest, document.playback, time.monotonic()
         # A drag always has a newer edit waiting, so its runs are drawn even so.
-        is_drag, take = document.is_dragging or document.last_good.uses_mouse, playback.take
+        is_drag, take = document.is_dragging or document.shown.last_good.uses_mouse, playback.take
         if playback.is_playing and (
             playback.due or (playback.is_running and began >= self._frame_due_at)
         ):
@@ -160,7 +160,7 @@ class Engine(QObject):
     def _go_on(self, document: Document) -> None:
         """A machine that is too slow plays in slow motion."""
         playback = document.playback
-        playback.is_running = playback.is_playing and document.outcome.is_animated
+        playback.is_running = playback.is_playing and document.shown.outcome.is_animated
         if not playback.is_running:
             self._when_quiet.start()
             return
@@ -178,11 +178,11 @@ class Engine(QObject):
         if (document := self._runnable) is None:
             return
         self.about_to_run.emit(document)
-        graph, picture, readback = document.flat, document.picture, document.readback
+        graph, picture, readback = document.flat, document.shown.picture, document.shown.readback
         self._side_jobs_at = time.monotonic()
         if picture and picture.format and not (readback and readback.picture is picture):
             self.side_worker.submit("readback", partial(_read, picture), document.show_readback)
-        if graph is not document.shader_graph:
+        if graph is not document.shown.shader_graph:
             self.side_worker.submit(
                 "source", lambda _: bake(graph), partial(document.show_baked, graph)
             )

@@ -6,13 +6,14 @@ import numpy as np
 from PySide6.QtGui import QImage
 
 from kernelgraph.app.editing.shapes import viewable
-from kernelgraph.app.editor.document import Document, Thumbnail
+from kernelgraph.app.editor.document import Document
 from kernelgraph.app.editor.engine.renderer import Renderer, Request
 from kernelgraph.app.editor.engine.storage import stamp
 from kernelgraph.app.editor.engine.views import is_sink, view_graph
 from kernelgraph.app.editor.engine.watcher import image_files
 from kernelgraph.app.editor.engine.worker import Worker
 from kernelgraph.app.editor.preview.plot import plot_image
+from kernelgraph.app.editor.shown import Thumbnail
 from kernelgraph.graphs.compiler.check import Checked
 from kernelgraph.graphs.datatypes import Scalar, Size
 from kernelgraph.graphs.formats import to_levels
@@ -33,7 +34,7 @@ class Thumbnails:
             if node.thumbnail and not node.collapsed:
                 wire = shown_wire(document.checked, key)
                 request = Request(document.flat, wire, playback.moment, 0, playback.mouse())
-                work = partial(_updated, request, document.thumbnails.get(key))
+                work = partial(_updated, request, document.shown.thumbnails.get(key))
                 show = partial(document.show_thumbnail, document.level, key)
                 self._worker.submit(("thumbnail", key), work, show)
 

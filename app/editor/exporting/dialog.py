@@ -126,7 +126,7 @@ class ExportDialog(QDialog):
 
     def _order(self, file_name: str) -> ExportOrder:
         keywords = {name: switch.isChecked() for name, switch in self.keywords.items()}
-        device = self._document.last_good.device or "this device"
+        device = self._document.shown.last_good.device or "this device"
         tuned_for = device if self.tuned.isChecked() else None
         return ExportOrder(self._document.root, self._target, keywords, tuned_for, file_name)
 

@@ -22,16 +22,16 @@ class Histogram(Panel):
 
     def links(self, document: Document) -> Iterable[Link]:
         return [
-            (document.readback_changed, self._refresh),
-            (document.outcome_changed, self._forget),
+            (document.shown.readback_changed, self._refresh),
+            (document.shown.outcome_changed, self._forget),
         ]
 
     def _forget(self) -> None:
-        if not (self.document.picture and self.document.picture.format):
+        if not (self.document.shown.picture and self.document.shown.picture.format):
             self._refresh()
 
     def _refresh(self) -> None:
-        self._readback = self.document.readback
+        self._readback = self.document.shown.readback
         self.update()
 
     def show_channel(self, channel: int) -> None:

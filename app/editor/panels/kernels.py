@@ -57,10 +57,10 @@ class Kernels(Panel):
         theme.changed.connect(self._refresh)
 
     def links(self, document: Document) -> Iterable[Link]:
-        return [(document.shader_changed, self._refresh)]
+        return [(document.shown.shader_changed, self._refresh)]
 
     def _refresh(self) -> None:
-        shader, is_stale = self.document.shader, self.document.shader_is_stale
+        shader, is_stale = self.document.shown.shader, self.document.shown.shader_is_stale
         self.list.setEnabled(not is_stale)
         self.status.setText(f"{'Stale' if shader else 'No kernels'}: the graph does not compile.")
         self.status.setVisible(is_stale)
@@ -79,9 +79,9 @@ class Kernels(Panel):
                 item.setToolTip(column, tooltip(text))
 
     def _rows(self) -> list[list[str]]:
-        if self.document.shader is None:
+        if self.document.shown.shader is None:
             return []
-        plan = self.document.shader.plan
+        plan = self.document.shown.shader.plan
         return [
             [k.name, reason_text(plan, k), method_text(plan, k), group_text(k), extent_text(k.size)]
             for k in plan.kernels
@@ -100,7 +100,7 @@ class Kernels(Panel):
 
     def _go(self, item: QTreeWidgetItem) -> None:
         document = self.document
-        nodes = list(document.kernel_nodes.values())[self.list.indexOfTopLevelItem(item)]
+        nodes = list(document.shown.kernel_nodes.values())[self.list.indexOfTopLevelItem(item)]
         document.reveal_flat(nodes & document.flat.nodes.keys())
 
 

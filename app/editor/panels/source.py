@@ -50,29 +50,35 @@ class SourcePanel(Panel):
 
     def links(self, document: Document) -> Iterable[Link]:
         return [
-            (document.shader_changed, self._refresh),
+            (document.shown.shader_changed, self._refresh),
             (document.selection_changed, self._reveal),
         ]
 
     def _refresh(self) -> None:
         if self.isVisible():
-            shader = self.document.shader
+            shader = self.document.shown.shader
             self.code.show_code(shader.text if shader else "")
             self._show_status()
             self._mark_lines()
 
     def _show_status(self, text: str = "") -> None:
-        if not text and self.document.shader_is_stale:
+        if not text and self.document.shown.shader_is_stale:
             text = (
-                "Stale: the graph does not compile." if self.document.shader else "No shader yet."
+                "Stale: the graph does not compile."
+                if self.document.shown.shader
+                else "No shader yet."
             )
-        elif not text and self.document.shader and self.document.shader.plan.program.settled:
+        elif (
+            not text
+            and self.document.shown.shader
+            and self.document.shown.shader.plan.program.settled
+        ):
             text = "For the present radii. An export serves all, up to each max."
         self._status.setText(text)
 
     def _line_nodes(self) -> list[frozenset[str]]:
         """For each line, its nodes at the level that is open."""
-        shader, holder = self.document.shader, self.document.checked.holder
+        shader, holder = self.document.shown.shader, self.document.checked.holder
         return [
             frozenset(filter(None, map(holder, nodes)))
             for nodes in (shader.line_nodes if shader else ())
@@ -108,7 +114,7 @@ class SourcePanel(Panel):
                 self.code.setTextCursor(QTextCursor(block))
 
     def _select_nodes(self, number: int) -> None:
-        shader = self.document.shader
+        shader = self.document.shown.shader
         if shader and number < len(shader.line_nodes):
             self._is_selecting = True
             self.document.reveal(Selection(self._line_nodes()[number]))

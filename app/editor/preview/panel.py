@@ -128,9 +128,9 @@ class Preview(Panel):
     def links(self, document: Document) -> Iterable[Link]:
         return [
             (document.computation_changed, self._list_sources),
-            (document.outcome_changed, self._list_sources),
-            (document.outcome_changed, self.redraw),
-            (document.readback_changed, self.redraw),
+            (document.shown.outcome_changed, self._list_sources),
+            (document.shown.outcome_changed, self.redraw),
+            (document.shown.readback_changed, self.redraw),
             (document.pause_changed, self._show_badge),
             (document.inspection.asked, self._follow_probe),
         ]
@@ -144,7 +144,7 @@ class Preview(Panel):
         graph, viewed, picture = (
             self.document.flat,
             self.document.flat_viewed,
-            self.document.picture,
+            self.document.shown.picture,
         )
         names = {
             output_name(graph, key): Wire(key)
@@ -168,7 +168,7 @@ class Preview(Panel):
         self.document.playback.point((x, y), is_pressed)
 
     def _pick_pixel(self, x: int, y: int) -> None:
-        if picture := self.document.picture:
+        if picture := self.document.shown.picture:
             self._spot_before = self.document.inspection.spot
             self.spot_chosen.emit(moved_to(picture.size, (x, y, self.look.depth)))
 
@@ -177,12 +177,12 @@ class Preview(Panel):
             self._pick_pixel(*place[:2])
 
     def _pick_element(self, element: int) -> None:
-        if picture := self.document.picture:
+        if picture := self.document.shown.picture:
             self.spot_chosen.emit(Spot(place_of(element, picture.size), picture.size))
 
     def _probed_place(self) -> Size | None:
         """In the picture that is shown."""
-        inspection, picture = self.document.inspection, self.document.picture
+        inspection, picture = self.document.inspection, self.document.shown.picture
         if inspection.spot is None or picture is None:
             return None
         spot = inspection.spots.get(len(picture.size))
@@ -197,7 +197,7 @@ class Preview(Panel):
         self.glass.reveal_marker()
 
     def _mark_probe(self) -> None:
-        place, picture = self._probed_place(), self.document.picture
+        place, picture = self._probed_place(), self.document.shown.picture
         self.glass.marker, element = None, None
         if place and picture and picture.format is None:
             element = int(np.ravel_multi_index(place[::-1], picture.size[::-1]))
@@ -253,14 +253,14 @@ class Preview(Panel):
             self.badge.say("Paused")
         elif self._is_slow:
             self.badge.say("Computing\u2026")
-        elif self.document.is_stale:
+        elif self.document.shown.is_stale:
             self.badge.say("Stale: this is the last good picture", is_error=True)
         else:
             self.badge.hide()
 
     def redraw(self) -> None:
         document, glass = self.document, self.glass
-        picture, before = document.picture, document.last_good.before
+        picture, before = document.shown.picture, document.shown.last_good.before
         relief = self._relief = self.reliefs.follow(document, picture if self.surface else None)
         is_buffer = picture is not None and picture.format is None and not relief
         self._stack.setCurrentIndex(is_buffer)
@@ -271,14 +271,18 @@ class Preview(Panel):
         self.buffers.show_buffer(picture if is_buffer else None)
         picture = None if is_buffer else picture
         self._fit_slices(picture.size[2] if picture and picture.size[2:] else 0)
-        if document.readback:
-            self.look.whitest = document.readback.high
-        glass.picture, glass.readback, glass.can_wipe = picture, document.readback, bool(before)
+        if document.shown.readback:
+            self.look.whitest = document.shown.readback.high
+        glass.picture, glass.readback, glass.can_wipe = (
+            picture,
+            document.shown.readback,
+            bool(before),
+        )
         self._mark_probe()
-        glass.feeds_mouse = document.last_good.uses_mouse
+        glass.feeds_mouse = document.shown.last_good.uses_mouse
         self.wipe.setEnabled(bool(before))
         hint = "Add a write node, or select any node and press V to see it."
-        if faults := [fault for fault in document.outcome.faults if fault.node]:
+        if faults := [fault for fault in document.shown.outcome.faults if fault.node]:
             hint = f"No picture yet, because of {faults[0]}"
         glass.message = _NO_OPENGL if self.surface is None else "" if picture else hint
         drawn = picture, copy(self.look), theme.name, deepcopy(relief)
@@ -301,7 +305,7 @@ class Preview(Panel):
         self.look.depth = self.slices.value() if depth else 0
 
     def _describe(self) -> str:
-        picture, readback = self.document.picture, self.document.readback
+        picture, readback = self.document.shown.picture, self.document.shown.readback
         if picture is None:
             return ""
         if self._relief:

@@ -26,7 +26,7 @@ class Transport(Panel):
     def links(self, document: Document) -> Iterable[Link]:
         return [
             (document.playback.changed, self._refresh),
-            (document.outcome_changed, self._refresh),
+            (document.shown.outcome_changed, self._refresh),
         ]
 
     def toggle(self) -> None:
@@ -34,7 +34,7 @@ class Transport(Panel):
 
     def _refresh(self) -> None:
         playback, timing = self.document.playback, self.document.graph.timing
-        self.setHidden(not self.document.last_good.is_animated)
+        self.setHidden(not self.document.shown.last_good.is_animated)
         if (playback.is_playing, theme.name) != self._look:
             self._look = playback.is_playing, theme.name
             self.play.setIcon(theme.icon("pause" if playback.is_playing else "play"))

@@ -241,7 +241,9 @@ class Timeline(Panel):
         measurements = self.document.measurements
         self.lanes.show_track(measurements.track)
         self.frames.show_track(measurements.track, measurements.baseline_ms)
-        text = "  \u00b7  ".join(filter(None, [*self._facts(), self.document.last_good.device]))
+        text = "  \u00b7  ".join(
+            filter(None, [*self._facts(), self.document.shown.last_good.device])
+        )
         self.summary.setText(text)
         self.summary.setToolTip(tooltip(text))
         if not self._table_soon.isActive():
@@ -291,7 +293,7 @@ class Timeline(Panel):
                     return None
                 return _at_level(costs.gathered(document.checked.holder).table(), document)
             case ProfileView.MEMORY if measurements.source is TimedShader.LIVE:
-                outcome = document.last_good
+                outcome = document.shown.last_good
                 return (
                     memory_table(outcome.binding, outcome.peak_bytes) if outcome.binding else EMPTY
                 )

@@ -45,14 +45,14 @@ class CodeEditor(FieldEditor):
         self.box.left.connect(self._end_spell)
         for signal in (
             self.document.problems_changed,
-            self.document.outcome_changed,
+            self.document.shown.outcome_changed,
             theme.changed,
         ):
             signal.connect(self._show_fault)
 
     def refresh(self) -> None:
         if (text := self.field.text) != self._stored:
-            self._outdated = None if self._stored is None else self.document.outcome
+            self._outdated = None if self._stored is None else self.document.shown.outcome
             self.box.replace_text(text)
             self._stored, self._shown = text, self.box.toPlainText()
             self._end_spell()
@@ -62,7 +62,7 @@ class CodeEditor(FieldEditor):
         self._pause.stop()
         if (text := self.box.toPlainText()) != self._shown:
             self._stored = self._shown = text
-            self._outdated = self.document.outcome
+            self._outdated = self.document.shown.outcome
             self.commit(text, self._spell)
 
     def _end_spell(self) -> None:
@@ -71,7 +71,7 @@ class CodeEditor(FieldEditor):
 
     def _show_fault(self) -> None:
         document = self.document
-        is_running = document.outcome is self._outdated
+        is_running = document.shown.outcome is self._outdated
         faults = [
             fault.message.removeprefix(f"setting {quoted(self.field.name)}: ")
             for fault in (document.checked.diagnostics if is_running else document.problems)

@@ -160,7 +160,7 @@ class SizeEditor(FieldEditor):
 
     def refresh(self) -> None:
         value, rule, setting = self.field.value, self.field.parsed, self.field.setting
-        picture, is_flat = self.document.picture, setting is not None and setting.rank == 1
+        picture, is_flat = self.document.shown.picture, setting is not None and setting.rank == 1
         fixed = (
             1024 if is_flat else list(picture.size if picture and picture.format else DEFAULT_SIZE)
         )
