@@ -1,7 +1,10 @@
 // Lights the surface, with normals from the picture rather than from the coarser mesh.
+uniform bool shows_places;
+uniform float density;
 in vec2 place;
 in vec3 from_eye;
 in float hole;
+flat in vec2 marker_on_screen;
 out vec4 shown;
 
 // The key light moves with the camera, so that no side is ever dark. Colours are linear.
@@ -11,6 +14,7 @@ const vec3 SKY = vec3(0.15, 0.19, 0.27);
 const vec3 GROUND = vec3(0.10, 0.09, 0.08);
 const vec3 FRONT = vec3(0.10, 0.30, 0.68);
 const vec3 BACK = vec3(0.78, 0.36, 0.12);
+const vec3 MARKER = vec3(1.0, 0.70, 0.28);  // as the screen has it
 
 vec3 tint(float level) {
     vec3 color = mix(vec3(0.02, 0.11, 0.30), vec3(0.04, 0.27, 0.28), smoothstep(-1.1, -0.5, level));
@@ -71,5 +75,9 @@ void main() {
     fill += 0.07 * abs(dot(normal, to_eye));
     float gleam = pow(max(dot(normal, normalize(TO_KEY + to_eye)), 0.0), 48.0);
     vec3 light = color * (KEY * key * sqrt(key) + fill) + KEY * gleam * 0.12;
-    shown = vec4(pow(clamp(light, 0.0, 1.0), vec3(1.0 / 2.2)), 1.0);
+    vec3 lit = pow(clamp(light, 0.0, 1.0), vec3(1.0 / 2.2));
+
+    float from_ring = abs(distance(gl_FragCoord.xy, marker_on_screen) / density - 7.0);
+    lit = mix(MARKER, lit * smoothstep(2.0, 3.0, from_ring), smoothstep(0.8, 1.6, from_ring));
+    shown = vec4(shows_places ? vec3(place, 1.0) : lit, 1.0);
 }

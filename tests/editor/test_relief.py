@@ -22,7 +22,7 @@ from driver import (
 from kernelgraph.app.editor.preview.relief import ReliefView
 from kernelgraph.app.editor.theme import theme
 from kernelgraph.graphs.formats import FORMATS
-from support import node, noise, save, texture, write, write_buffer
+from support import buffer, node, noise, save, texture, write, write_buffer
 
 RAMP = np.tile(np.linspace(0, 1, 33, dtype=np.float32), (33, 1))
 START = QPoint(200, 200)
@@ -272,3 +272,60 @@ def test_thin_and_extreme_pictures_show_something(editor, view):
         assert covered(editor).sum() > 20
     showing(editor, np.full((3, 3, 4), np.nan, np.float32), view)
     assert not covered(editor).any()
+
+
+def probed(editor):
+    spot = editor.settle().document.inspection.spot
+    return spot and spot.place
+
+
+def test_a_click_on_a_surface_probes_the_pixel_under_it(editor):
+    data = np.zeros((41, 61), np.float32)
+    data[10, 15] = np.nan
+    glass = showing(editor, data, ReliefView.HEIGHT, "r32f").glass
+    look_from(editor, 0, 2)
+    assert probed(editor) is None
+    left, top, width, height = box(covered(editor))
+
+    def over(x, y):
+        return QPoint(round(left + x / 60 * width), round(top + y / 40 * height))
+
+    for nothing in (QPoint(1, 1), over(15, 10)):
+        drag_on(glass, nothing)
+        assert probed(editor) is None
+    drag_on(glass, over(47, 8))
+    assert probed(editor) == (47, 8)
+    rows, columns = np.nonzero(np.abs(drawn(editor) - (255, 179, 71)).max(axis=2) < 9)
+    assert (columns.mean(), rows.mean()) == pytest.approx(over(47, 8).toTuple(), abs=2)
+    drag_on(glass, over(5, 30))
+    send_mouse(glass, QEvent.MouseButtonDblClick, over(5, 30))
+    send_mouse(glass, QEvent.MouseButtonRelease, over(5, 30))
+    assert probed(editor) == (47, 8)
+
+
+def test_a_click_finds_the_nearer_of_two_surfaces(editor):
+    gap = np.full((1, 9, 3), np.nan, np.float32)
+    walls = np.vstack([wall(1, 1, -0.5), gap, wall(1, 1, 0.5)])
+    for yaw, row in ((0, 11), (np.pi, 3)):
+        glass = showing(editor, walls, ReliefView.POSITIONS).glass
+        look_from(editor, yaw, 0)
+        drawn(editor)
+        drag_on(glass, glass.rect().center())
+        assert probed(editor) == (4, row)
+
+
+def test_a_click_on_a_cloud_probes_the_point_in_front(editor):
+    cloud = [[np.nan, 0, 0], [0, 0, -1], [0, 0, 1], [1, 0, 0], [-1, 0, 0]]
+    np.save(editor.folder / "cloud.npy", np.array(cloud, np.float32))
+    editor.open({"cloud": buffer("vec3", path="cloud.npy"), "result": write_buffer("cloud")})
+    editor.docks.preview.buffers.modes.setCurrentText("Point cloud")
+    points = editor.docks.preview.buffers.points
+    points.orbit.yaw = points.orbit.pitch = 0
+    for x, expected in ((0.5, None), (0, (2,)), (1, (3,))):
+        right = QPoint(round(x * 0.45 * min(points.width(), points.height())), 0)
+        drag_on(points, points.rect().center() + right)
+        assert probed(editor) == expected
+    pixels = to_array(points.grab().toImage())[..., :3]
+    rows, columns = np.nonzero((pixels == (255, 179, 71)).all(axis=2))
+    middle = points.rect().center() + QPoint(round(0.45 * min(pixels.shape[:2])), 0)
+    assert (columns.mean(), rows.mean()) == pytest.approx(middle.toTuple(), abs=3)

@@ -81,6 +81,7 @@ class BufferView(QWidget):
         self.table.verticalHeader().sectionClicked.connect(self._pick)
         self.table.selectionModel().currentRowChanged.connect(self._nudge)
         self.plot.picked.connect(self._pick)
+        self.points.picked.connect(self._pick)
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self._pages = QStackedWidget()
         for page in (self.table, self.plot, self.points):
@@ -133,7 +134,9 @@ class BufferView(QWidget):
     def mark(self, element: int | None) -> None:
         """Shows where the probe is."""
         had, self.plot.marker = self.plot.marker, element
+        self.points.marker = element
         self.plot.update()
+        self.points.update()
         if element is None and had is not None:
             self.table.clearSelection()
         elif element is not None and (element != had or not self.table.currentIndex().isValid()):

@@ -3,13 +3,14 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from kernelgraph.app.editor.engine.results import Picture
 from kernelgraph.app.editor.engine.statistics import Readback
 from kernelgraph.app.editor.preview.look import Look
+from kernelgraph.app.editor.preview.marker import paint_marker
 from kernelgraph.app.editor.theme import canvas_font, theme
 from kernelgraph.app.editor.widgets.number_field import DRAG_START
 from kernelgraph.graphs.datatypes import Array
@@ -191,7 +192,7 @@ class Glass(QWidget):
                 if (x := self._wipe_x()) is not None:
                     self._paint_wipe(painter, x)
                 if (cell := self._marked_cell()) is not None:
-                    _paint_marker(painter, cell)
+                    paint_marker(painter, cell)
 
     def _marked_cell(self) -> QRectF | None:
         if self.picture is None or self.marker is None:
@@ -238,22 +239,6 @@ class Glass(QWidget):
             tag = QRectF(left, self.height() - 26, 52, 18)
             painter.fillRect(tag, QColor(0, 0, 0, 150))
             painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)
-
-
-def _paint_marker(painter: QPainter, cell: QRectF) -> None:
-    """A frame with four ticks, which leaves the pixel itself in sight."""
-    frame = QRectF(0, 0, max(cell.width(), 9), max(cell.height(), 9))
-    frame.moveCenter(middle := cell.center())
-    reach = QPointF(frame.width() / 2, 0), QPointF(0, frame.height() / 2)
-    ends = [side * sign for side in reach for sign in (1, -1)]
-    ticks = [QLineF(middle + e, middle + e * (1 + 7 / e.manhattanLength())) for e in ends]
-    painter.setClipping(False)
-    painter.setBrush(Qt.BrushStyle.NoBrush)
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    for color, width in ((QColor(0, 0, 0, 220), 4.5), (QColor("#ffb347"), 2)):
-        painter.setPen(QPen(color, width))
-        painter.drawRect(frame)
-        painter.drawLines(ticks)
 
 
 def _paint_values(painter: QPainter, cell: QRectF, texts: list[str]) -> None:

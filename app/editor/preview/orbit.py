@@ -9,6 +9,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from kernelgraph.app.editor.theme import theme
+from kernelgraph.app.editor.widgets.number_field import DRAG_START
 from kernelgraph.graphs.datatypes import Array, Numbers
 
 _LEAST_ZOOM, _MOST_ZOOM = 0.05, 1000.0
@@ -64,6 +65,10 @@ class Orbit:
 class OrbitView(QWidget):
     moved = Signal()
     fit_wanted = Signal()
+    pressed = Signal()
+    clicked = Signal(QPointF)
+    # The click was the first half of a double-click.
+    click_withdrawn = Signal()
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -72,6 +77,7 @@ class OrbitView(QWidget):
         self.setCursor(Qt.CursorShape.OpenHandCursor)
         self.orbit = Orbit()
         self._grabbed = QPointF()
+        self._may_be_click = self._was_click = False
 
     def _move(self, by: QPointF, pans: bool) -> None:
         if pans:
@@ -95,13 +101,25 @@ class OrbitView(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._grabbed = event.position()
+        self._may_be_click = event.button() != Qt.MouseButton.MiddleButton
+        self.pressed.emit()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._was_click, self._may_be_click = self._may_be_click, False
+        if self._was_click:
+            self.clicked.emit(self._grabbed)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        by, self._grabbed = event.position() - self._grabbed, event.position()
+        by = event.position() - self._grabbed
+        if self._may_be_click and by.manhattanLength() < DRAG_START:
+            return
+        self._grabbed, self._may_be_click = event.position(), False
         self._move(by, _has_shift(event) or bool(event.buttons() & Qt.MouseButton.MiddleButton))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self._grabbed = event.position()
+        if self._was_click:
+            self.click_withdrawn.emit()
         self.fit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:

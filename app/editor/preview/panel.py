@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from copy import copy, deepcopy
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QSlider, QStackedWidget, QWidget
 
@@ -72,7 +72,11 @@ class Preview(Panel):
         self.glass.pointed.connect(self._point)
         self._spot_before: Spot | None = None
         self.glass.picked.connect(self._pick_pixel)
-        self.glass.pick_withdrawn.connect(lambda: self.spot_chosen.emit(self._spot_before))
+        self.glass.pick_withdrawn.connect(self._withdraw_pick)
+        self.reliefs.glass.clicked.connect(self._pick_on_surface)
+        for view in (self.reliefs.glass, self.buffers.points):
+            view.pressed.connect(self._remember_spot)
+            view.click_withdrawn.connect(self._withdraw_pick)
         self.buffers.picked.connect(self._pick_element)
         self.slices.valueChanged.connect(self._pick_slice)
         self.setFocusProxy(self.glass)
@@ -169,8 +173,18 @@ class Preview(Panel):
 
     def _pick_pixel(self, x: int, y: int) -> None:
         if picture := self.document.shown.picture:
-            self._spot_before = self.document.inspection.spot
+            self._remember_spot()
             self.spot_chosen.emit(moved_to(picture.size, (x, y, self.look.depth)))
+
+    def _pick_on_surface(self, at: QPointF) -> None:
+        if self.surface and (pixel := self.surface.pixel_of_relief(at)):
+            self._pick_pixel(*pixel)
+
+    def _remember_spot(self) -> None:
+        self._spot_before = self.document.inspection.spot
+
+    def _withdraw_pick(self) -> None:
+        self.spot_chosen.emit(self._spot_before)
 
     def _pick_slice(self) -> None:
         if place := self._probed_place():
@@ -204,6 +218,8 @@ class Preview(Panel):
         elif place and place[2:] in ((), (self.look.depth,)):
             self.glass.marker = place[0], place[1]
         self.buffers.mark(element)
+        if self._relief:
+            self._relief.marker = place
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:

@@ -71,6 +71,8 @@ class Relief:
     orbit: Orbit = field(default_factory=Orbit)
     # With none, the next picture that is drawn is fitted.
     frame: Framing | None = None
+    # The pixel that is probed.
+    marker: Size | None = None
 
     def fit(self, points: Array, size: Size) -> None:
         """Points with nothing to fit leave it for later: a simulation may start so."""

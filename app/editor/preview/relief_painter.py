@@ -33,6 +33,8 @@ class ReliefPainter:
     def __init__(self, gl: moderngl.Context) -> None:
         self._gl = gl
         self.is_software = "llvmpipe" in gl.info["GL_RENDERER"]
+        # Of the screen, in its pixels to one of a widget's.
+        self.density = 1.0
         self._most = _MOST_IN_SOFTWARE if self.is_software else _MOST_VERTICES
         self._programs: dict[tuple[Scalar, bool], moderngl.Program] = {}
         self._indices = gl.buffer(reserve=4)
@@ -49,6 +51,33 @@ class ReliefPainter:
         is_smooth: bool,
     ) -> None:
         """The target must be in use, and cleared. `is_smooth` antialiases the edges."""
+        mesh = self._posed(picture, slot, relief, target.size)
+        if is_smooth:
+            self._render_smoothly(mesh, target)
+        else:
+            self._render(mesh)
+
+    def pixel_at(
+        self, at: Size, room: tuple[int, int], picture: Picture, slot: TextureSlot, relief: Relief
+    ) -> Size | None:
+        """Draws places in the picture for colours, so what is hidden or a hole is never found."""
+        gl = self._gl
+        parts = gl.renderbuffer(room, dtype="f4"), gl.depth_renderbuffer(room)
+        target = gl.framebuffer(*parts)
+        target.scissor = (at[0], at[1], 1, 1)
+        target.use()
+        target.clear()
+        mesh = self._posed(picture, slot, relief, room)
+        _set(mesh, shows_places=True)
+        self._render(mesh)
+        x, y, is_found, _ = np.frombuffer(target.read(target.scissor, 4, dtype="f4"), np.float32)
+        for each in (target, *parts):
+            each.release()
+        return (round(x), round(y)) if is_found else None
+
+    def _posed(
+        self, picture: Picture, slot: TextureSlot, relief: Relief, room: tuple[int, int]
+    ) -> moderngl.VertexArray:
         is_height = relief.view is ReliefView.HEIGHT
         grid = tuple(min(max(side, 1 + is_height), self._most) for side in picture.size)
         scalar = picture.format.scalar if picture.format else Scalar.FLOAT
@@ -67,12 +96,13 @@ class ReliefPainter:
             rotation=tuple(orbit.rotation().T.flat),
             target=orbit.target,
             eye_distance=EYE_DISTANCE,
-            projection=tuple(_projection(orbit, *target.size).T.flat),
+            projection=tuple(_projection(orbit, *room).T.flat),
+            room=room,
+            density=self.density,
+            marker=relief.marker or (-1, -1),
+            shows_places=False,
         )
-        if is_smooth:
-            self._render_smoothly(mesh, target)
-        else:
-            self._render(mesh)
+        return mesh
 
     def _render(self, mesh: moderngl.VertexArray) -> None:
         grid = self._grid

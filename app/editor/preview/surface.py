@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import moderngl
-from PySide6.QtCore import QRectF, QTimer, Signal
+from PySide6.QtCore import QPointF, QRectF, QTimer, Signal
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
 from kernelgraph.app.editor import opengl
@@ -15,7 +15,7 @@ from kernelgraph.app.editor.preview.relief_painter import ReliefPainter
 from kernelgraph.app.editor.preview.textures import TextureSlot
 from kernelgraph.app.editor.theme import theme
 from kernelgraph.app.examples import RESOURCES
-from kernelgraph.graphs.datatypes import Scalar
+from kernelgraph.graphs.datatypes import Scalar, Size
 
 _STILL_MS = 250
 
@@ -44,6 +44,23 @@ class Surface(QOpenGLWidget):
         if relief:
             self._motion.start()
 
+    def pixel_of_relief(self, at: QPointF) -> Size | None:
+        """The picture's pixel that shapes the surface there."""
+        if not (self.picture and self.relief and self.isValid()):
+            return None
+        ratio, room = self.devicePixelRatioF(), self.size() * self.devicePixelRatioF()
+        self.makeCurrent()
+        try:
+            return self._relief_painter.pixel_at(
+                (int(at.x() * ratio), room.height() - 1 - int(at.y() * ratio)),
+                (room.width(), room.height()),
+                self.picture,
+                self._picture_slot,
+                self.relief,
+            )
+        finally:
+            self.doneCurrent()
+
     def initializeGL(self) -> None:
         self._gl = opengl.attach()
         self._painters: dict[tuple[Scalar, int], moderngl.VertexArray] = {}
@@ -67,6 +84,7 @@ class Surface(QOpenGLWidget):
         elif self.relief:
             painter, frame = self._relief_painter, self.relief.frame
             is_smooth = self.is_still or not painter.is_software
+            painter.density = self.devicePixelRatioF()
             painter.draw(target, self.picture, self._picture_slot, self.relief, is_smooth)
             if self.relief.frame is not frame:
                 self.fitted.emit()
