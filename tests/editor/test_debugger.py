@@ -22,6 +22,7 @@ from kernelgraph.app.editor.debugger.difference_view import WRONG
 from kernelgraph.app.editor.debugger.differences import Cells
 from kernelgraph.app.editor.engine.worker import Worker
 from kernelgraph.graphs.model.graph import Wire
+from kernelgraph.graphs.runtime.headless import OPENERS
 from support import (
     buffer,
     expression,
@@ -49,10 +50,11 @@ ROOTED = {
 }
 
 
-@pytest.fixture(params=["gl", "numpy"])
+@pytest.fixture(params=["gl", "wgpu", "numpy"])
 def either(request, monkeypatch):
-    if request.param == "numpy":
-        monkeypatch.setattr(Worker, "_open_device", lambda *_: None)
+    if request.param != "gl":
+        opener = OPENERS.get(request.param, lambda: None)
+        monkeypatch.setattr(Worker, "_open_device", lambda *_: opener())
     return request.getfixturevalue("editor")
 
 
