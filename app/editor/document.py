@@ -23,6 +23,7 @@ from kernelgraph.app.editor.engine.baking import Baked
 from kernelgraph.app.editor.engine.results import Outcome
 from kernelgraph.app.editor.engine.statistics import Readback
 from kernelgraph.app.editor.engine.storage import Stamp, stamp
+from kernelgraph.app.editor.engine.views import without_idle_nodes
 from kernelgraph.app.editor.playback import Playback
 from kernelgraph.app.editor.profiler.measurements import Measurements
 from kernelgraph.app.editor.shown import Shown, Thumbnail
@@ -94,6 +95,8 @@ class Document(QObject):
     computation_changed = Signal()
     # The same, less a change of what is viewed.
     graph_changed = Signal()
+    # In place of both, for an edit to nodes that the preview does not depend on.
+    idle_nodes_changed = Signal()
     thumbnails_wanted = Signal()
     selection_changed = Signal()
     title_changed = Signal()
@@ -125,6 +128,7 @@ class Document(QObject):
         self.selection = Selection()
         # A wire or a write node, by its path. With none, the main output is shown.
         self._viewed: Wire | None = None
+        self._previewed: tuple[Graph, Wire | None, Graph] | None = None
         self.playback = Playback(self)
         self.is_dragging = False
         self.history = QUndoStack(self, undoLimit=_UNDO_STEPS)
@@ -167,6 +171,14 @@ class Document(QObject):
     def flat_viewed(self) -> Wire | None:
         wire = self._viewed and self.checked.expanded.resolved(self._viewed)
         return wire if wire and wire.node in self.flat.nodes else None
+
+    @property
+    def previewed(self) -> Graph:
+        """The part of the flat graph that is run, so that a node left lying about stops nothing."""
+        flat, viewed, known = self.flat, self.flat_viewed, self._previewed
+        if not (known and known[0] is flat and known[1] == viewed):
+            known = self._previewed = flat, viewed, without_idle_nodes(flat, viewed)
+        return known[2]
 
     def _rearrange(self, root: Graph) -> None:
         """For a change that leaves every type as it is."""
@@ -245,6 +257,7 @@ class Document(QObject):
         old, root = self.root, state.graph.moved_to(self.graph.folder)
         level = state.level[: len(group_at(root, state.level))]
         recompute, has_moved = not root.computes_like(old), level != self.level
+        was_previewed, was_viewed = (self.previewed, self.flat_viewed) if recompute else (old, None)
         if recompute or has_moved:
             before, self.checked = self.flat, check(root, LIBRARY, self._scalars, level)
             self._follow_nodes(before)
@@ -266,12 +279,18 @@ class Document(QObject):
         if recompute or has_moved:
             self.problems_changed.emit()
         if recompute:
-            self.measurements.forget()
-            self.inspection.forget()
-            self.graph_changed.emit()
-            self.computation_changed.emit()
+            self._announce_edit(was_previewed, was_viewed)
         elif pictured - self.shown.thumbnails.keys():
             self.thumbnails_wanted.emit()
+
+    def _announce_edit(self, was_previewed: Graph, was_viewed: Wire | None) -> None:
+        self.inspection.forget()
+        if was_viewed == self.flat_viewed and was_previewed.computes_like(self.previewed):
+            self.idle_nodes_changed.emit()
+        else:
+            self.measurements.forget()
+            self.graph_changed.emit()
+            self.computation_changed.emit()
 
     def _follow_nodes(self, before: Graph) -> None:
         """The view and the states stay with nodes that are renamed, grouped or ungrouped."""

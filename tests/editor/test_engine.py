@@ -1,7 +1,11 @@
 """What runs when. Threads are held by hand here; the benchmarks have the times."""
 
+import numpy as np
+import pytest
+
 from driver import enter, held, press, spin, wait_until
-from support import node, write
+from kernelgraph.graphs.model.graph import Wire
+from support import node, texture, write
 
 SUM = {"sum": node("add", a=0, b=0), "result": write("sum", size=[8, 8])}
 
@@ -50,3 +54,55 @@ def test_a_closed_tab_gives_its_textures_back(editor):
     editor.settle()
     press("F5")
     assert len(editor.settle().device.storages) <= textures + 1
+
+
+def test_editing_an_idle_node_reruns_only_its_thumbnail_and_the_probe(editor):
+    editor.open(SUM | {"idle": node("add", a=0, b=0)})
+    editor.select("idle")
+    press("T", "Ctrl+Shift+B")
+    dispatches, timed = (
+        editor.settle().device.dispatches,
+        editor.document.measurements.live.counts(),
+    )
+    editor.click(editor.field("idle", "b"))
+    enter("1")
+    document = editor.settle().document
+    assert (editor.device.dispatches, document.measurements.live.counts()) == (dispatches, timed)
+    assert editor.canvas.model.nodes["idle"].thumbnail.pixelColor(0, 0).red() == 255
+    assert document.inspection.readings.is_fresh
+    assert document.inspection.readings.value[Wire("idle", "out")].values[0] == 1
+    document.view(Wire("idle"))
+    editor.click(editor.field("idle", "b"))
+    enter("5")
+    assert editor.result()[0, 0, 0] == 5
+
+
+@pytest.mark.parametrize(
+    "faulty",
+    [
+        node("swizzle", {"pattern": "q"}, value="sum"),
+        node("add", a="idle"),
+        node("from_a_later_release"),
+        node("group", {"group": "Gone"}),
+    ],
+    ids=["setting", "cycle", "type", "group"],
+)
+def test_a_fault_in_an_idle_node_is_listed_and_stops_nothing_until_it_is_wired(editor, faulty):
+    document = editor.open(SUM | {"idle": faulty}).document
+    set_number(editor, 3)
+    assert editor.result()[0, 0, 0] == 3
+    assert [each.node for each in document.problems] == ["idle"]
+    assert document.shown.shader_is_stale
+    editor.select()
+    press("Ctrl+Shift+B")
+    assert editor.settle().document.inspection.readings.value[Wire("sum", "out")].values[0] == 3
+    document.edit("", document.graph.with_input("result", "value", Wire("idle")))
+    assert editor.settle().document.shown.is_stale
+    document.history.undo()
+    assert editor.result()[0, 0, 0] == 3
+
+
+def test_an_unwired_input_still_gives_its_size(editor):
+    np.save(editor.folder / "a.npy", np.zeros((3, 5), np.float32))
+    nodes = {"a": texture(path="a.npy"), "result": write("sum", size={"input": "a"})}
+    assert editor.open(SUM | nodes).result().shape[:2] == (3, 5)

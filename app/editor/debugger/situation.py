@@ -23,6 +23,7 @@ from kernelgraph.app.editor.engine.views import (
     owner,
     updaters,
     view_graph,
+    without_idle_nodes,
 )
 from kernelgraph.app.profiling.measuring import CancelledError, Report
 from kernelgraph.graphs.compiler.options import Watch
@@ -67,10 +68,11 @@ class Shaders:
             yield _Subject(graph, library=VIEW_LIBRARY, live=self.is_live, made=made)
 
     def _graphs(self) -> Iterator[Graph]:
-        """The most complete first. A fault elsewhere must not hide a viewed wire."""
+        """The most complete first. A fault elsewhere must not hide what the preview shows."""
         graph, wire = self.graph, self.viewed
         if wire is None or is_sink(graph, wire.node):
             yield graph
+            yield without_idle_nodes(graph, wire)
             return
         alone, _ = view_graph(graph, wire)
         fed = graph.downstream([wire.node])

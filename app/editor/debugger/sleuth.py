@@ -39,6 +39,7 @@ class Sleuth(LongWork):
         document = self._document
         for signal, action in (
             (document.computation_changed, self._after_edit),
+            (document.idle_nodes_changed, self._after_edit),
             (document.shown.outcome_changed, document.inspection.outdate),
             (document.pause_changed, self.stop),
             (document.playback.changed, self._follow_drag),

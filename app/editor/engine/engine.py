@@ -82,12 +82,14 @@ class Engine(QObject):
             self._document.pause_changed.disconnect(self.refresh)
             self._document.playback.let_go()
             self._document.playback.run_wanted.disconnect(self.refresh)
+            self._document.idle_nodes_changed.disconnect(self._want_side_jobs)
             self._document.thumbnails_wanted.disconnect(self._want_side_jobs)
         self._document = document
         if document:
             document.computation_changed.connect(self.refresh)
             document.pause_changed.connect(self.refresh)
             document.playback.run_wanted.connect(self.refresh)
+            document.idle_nodes_changed.connect(self._want_side_jobs)
             document.thumbnails_wanted.connect(self._want_side_jobs)
         self.refresh()
 
@@ -139,7 +141,7 @@ class Engine(QObject):
 
         mouse = playback.mouse(is_stepping=steps > 0)
         request = Request(
-            document.flat,
+            document.previewed,
             document.flat_viewed,
             playback.moment,
             steps,
@@ -210,13 +212,15 @@ class Engine(QObject):
 
     def export_image(self, document: Document, path: Path, then: _Exported) -> None:
         playback = document.playback
-        request = Request(document.flat, document.flat_viewed, playback.moment, 0, playback.mouse())
+        request = Request(
+            document.previewed, document.flat_viewed, playback.moment, 0, playback.mouse()
+        )
         self._export(lambda renderer: renderer.export(request, path), then)
 
     def export_sequence(
         self, document: Document, pattern: Path, count: int, progress: Progress, then: _Exported
     ) -> None:
-        request = Request(document.flat, document.flat_viewed, steps=count)
+        request = Request(document.previewed, document.flat_viewed, steps=count)
         self._export(lambda renderer: renderer.record(request, pattern, progress), then)
 
     def _export(self, write: Callable[[Renderer], None], then: _Exported) -> None:

@@ -13,6 +13,7 @@ from kernelgraph.graphs.ir.expr import Form
 from kernelgraph.graphs.ir.resources import FixedSize, SizeRule
 from kernelgraph.graphs.ir.values import Bundle, Value, reach_of
 from kernelgraph.graphs.model.graph import Graph, Node, Wire
+from kernelgraph.graphs.model.groups import GROUP
 from kernelgraph.graphs.model.zones import CLOSERS, LOOP, STATE, loop_body, pairs, with_ends
 from kernelgraph.graphs.nodekit import storing
 from kernelgraph.graphs.nodekit.nodedef import AnyValue, Library, node
@@ -106,6 +107,23 @@ def updaters(graph: Graph, in_place: bool) -> list[str]:
 def gathers(graph: Graph, node_id: str) -> bool:
     definition = LIBRARY.get(graph.nodes[node_id].type)
     return definition is not None and definition.gathers
+
+
+def without_idle_nodes(graph: Graph, viewed: Wire | None) -> Graph:
+    """All that the preview can depend on. Inputs count unwired too, as they can give a size."""
+
+    def counts(node: Node) -> bool:
+        definition = LIBRARY.get(node.type)
+        if definition is None:
+            return False
+        # A viewed wire takes its size from a muted write too.
+        return definition.declares or (definition.is_sink and bool(viewed or not node.muted))
+
+    roots = [key for key, each in graph.nodes.items() if counts(each)]
+    kept = with_ends(graph, [*roots, viewed.node] if viewed else roots)
+    nodes = {key: each for key, each in graph.nodes.items() if key in kept}
+    has_groups = any(each.type == GROUP for each in nodes.values())
+    return replace(graph, nodes=nodes, groups=graph.groups if has_groups else {})
 
 
 def view_graph(graph: Graph, wire: Wire, others: Collection[str] = ()) -> tuple[Graph, str]:
