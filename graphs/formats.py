@@ -73,6 +73,12 @@ def inherited_space(labels: Collection[str]) -> str:
     return next((label for label in ("linear", "srgb", "data") if label in labels), "srgb")
 
 
+def to_srgb(light: Array) -> Array:
+    """Linear light as sRGB encodes it. What is negative or NaN is black."""
+    light = np.fmax(light, 0)
+    return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
 def to_levels(values: Array, top: int = 255) -> Array:
     """The nearest of the levels 0..top. Ties go to the even level, and NaN to 0."""
     levels: Array = np.rint(np.fmin(np.fmax(values, 0), 1) * np.float32(top))

@@ -15,7 +15,8 @@ from kernelgraph.graphs.files.bitmaps import read_bitmap
 from kernelgraph.graphs.files.disk import reading
 from kernelgraph.graphs.files.image_headers import Header, read_header
 from kernelgraph.graphs.files.image_limits import check_picture, too_large
-from kernelgraph.graphs.files.tiffs import read_wide_tiles
+from kernelgraph.graphs.files.rare_tiffs import rarity, read_rare
+from kernelgraph.graphs.files.tiffs import Directory, Tag, read_wide_tiles
 from kernelgraph.graphs.limits import MAX_FILE_DATA
 
 READABLE = (
@@ -61,7 +62,7 @@ def _read(path: Path) -> Array:
         header = read_header(path, file)
         if (bitmap := read_bitmap(path, file)) is not None:
             return bitmap
-    source = _open(path)
+    source = _open(path, is_raw=bool(header.tiff and header.tiff.is_lab))
     try:
         spec = source.spec()
         _check_size(path, spec)
@@ -75,11 +76,12 @@ def _unsupported(path: Path, kind: str) -> FileError:
     return FileError(f"cannot read {path}: {kind} is not supported; convert it to PNG or TIFF")
 
 
-def _open_with(path: Path, settings: dict[str, int]) -> Any:
+def _open_with(path: Path, settings: dict[str, int], is_raw: bool = False) -> Any:
     """The library's settings are global, so a host program gets its own back."""
     oiio = library(path)
     config = oiio.ImageSpec()
     config.attribute("oiio:UnassociatedAlpha", 1)
+    config.attribute("oiio:RawColor", int(is_raw))
     with _opening:
         before = {name: oiio.get_int_attribute(name) for name in settings}
         try:
@@ -91,9 +93,9 @@ def _open_with(path: Path, settings: dict[str, int]) -> Any:
                 oiio.attribute(name, value)
 
 
-def _open(path: Path) -> Any:
+def _open(path: Path, is_raw: bool) -> Any:
     limit = {"limits:imagesize_MB": MAX_FILE_DATA >> 20}  # some readers allocate as they open
-    source = _open_with(path, limit)
+    source = _open_with(path, limit, is_raw)
     cause = first_line(library(path))
     if source is None and "Subsampled" in cause:  # an EXR of luminance and chroma
         source = _open_with(path, limit | {"openexr:core": 0})
@@ -141,19 +143,30 @@ def _channels(path: Path, source: Any, header: Header, start: bytes) -> Array:
     spec, kind = source.spec(), source.format_name()
     if kind == "openexr":
         return _display_window(_exr_layer(path, source), spec)
-    if header.tiff and header.tiff.has_wide_tiles and spec.tile_width and spec.tile_height:
-        shape, tile = (spec.height, spec.width, spec.nchannels), (spec.tile_height, spec.tile_width)
-        with reading(path):
-            pixels = read_wide_tiles(path, header.tiff, shape, tile)
-    else:
-        pixels = _decode(path, source, 0, spec.nchannels, spec.format)
     if header.tiff:
-        return channels.from_tiff(pixels, spec, header.tiff.extra_samples)
+        return _tiff(path, source, header.tiff)
+    pixels = _decode(path, source, 0, spec.nchannels, spec.format)
     if kind in ("bmp", "targa"):
         return channels.from_bitmap(pixels, spec, kind == "targa" and start[17] % 16 > 0)
     if kind == "dds" and tuple(spec.channelnames) == ("R", "G"):
         return pixels
     return channels.with_grey_spread(pixels)
+
+
+def _tiff(path: Path, source: Any, directory: Directory) -> Array:
+    spec = source.spec()
+    size, tile = (spec.height, spec.width), (spec.tile_height, spec.tile_width)
+    with reading(path):
+        if is_raw := bool(rarity(directory)):
+            sample_bytes = -(-directory.first(Tag.BITS) // 8)
+            for height, width in (size, tile):
+                check_picture(path, width, height, directory.first(Tag.SAMPLES) * sample_bytes)
+            pixels = read_rare(path, directory, size, tile[0] * tile[1])
+        elif directory.has_wide_tiles and all(tile):
+            pixels = read_wide_tiles(path, directory, (*size, spec.nchannels), tile)
+        else:
+            pixels = _decode(path, source, 0, spec.nchannels, spec.format)
+    return channels.from_tiff(pixels, directory, is_raw)
 
 
 def _decode(path: Path, source: Any, first: int, end: int, sample_type: Any) -> Array:
@@ -162,7 +175,8 @@ def _decode(path: Path, source: Any, first: int, end: int, sample_type: Any) -> 
     # A damaged JPEG comes back padded with grey, and only this tells.
     cause = first_line(source).removesuffix(f' ("{path}")')
     if pixels is None or pixels.ndim != 3 or (cause and not _HARMLESS.search(cause)):
-        fault = "its compression is not supported" if "not configured" in cause else "it is damaged"
+        is_unknown = "not configured" in cause or "not implemented" in cause
+        fault = "its compression is not supported" if is_unknown else "it is damaged"
         raise FileError(f"cannot read {path}: {fault} ({cause or 'its pixels cannot be decoded'})")
     if cause:
         warnings.warn(f"{path}: it is read in spite of a flaw ({cause})", Notice, 1)

@@ -16,7 +16,7 @@ MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # By the number of a tag's type.
 _UNSIGNED_TYPES = {1: "u1", 3: "u2", 4: "u4", 16: "u8"}
 _UNCOMPRESSED, _DEFLATE = 1, (8, 32946)
-_FLOAT_PREDICTOR, _PALETTE, _PLANAR = 3, 3, 2
+_FLOAT_PREDICTOR, _PLANAR = 3, 2
 
 
 class Tag(IntEnum):
@@ -35,12 +35,31 @@ class Tag(IntEnum):
     SAMPLE_FORMAT = 339
 
 
+class Photometric(IntEnum):
+    MIN_IS_WHITE = 0
+    MIN_IS_BLACK = 1
+    RGB = 2
+    PALETTE = 3
+    INKS = 5
+    CIE_LAB = 8
+    ICC_LAB = 9
+
+
 class Directory(NamedTuple):
     order: str
     tags: dict[int, Array]
 
     def first(self, tag: Tag) -> int:
         return int(self.tags[tag][0]) if tag in self.tags else 1
+
+    @property
+    def photometric(self) -> int:
+        return self.first(Tag.PHOTOMETRIC)
+
+    @property
+    def is_lab(self) -> bool:
+        is_named = self.photometric in (Photometric.CIE_LAB, Photometric.ICC_LAB)
+        return is_named and self.first(Tag.SAMPLES) - len(self.extra_samples) == 3
 
     @property
     def extra_samples(self) -> list[int]:
@@ -79,10 +98,7 @@ def read_directory(file: BinaryIO, start: bytes) -> Directory:
     ):
         if starts in tags and lengths in tags and len(tags[starts]) == len(tags[lengths]):
             require_length(file, int(np.max(tags[starts].astype(float) + tags[lengths])))
-    directory = Directory(order, tags)
-    if directory.first(Tag.PHOTOMETRIC) == _PALETTE and directory.first(Tag.SAMPLES) > 1:
-        raise ValueError("a TIFF with both a palette and alpha is not supported; save it as RGBA")
-    return directory
+    return Directory(order, tags)
 
 
 def read_wide_tiles(

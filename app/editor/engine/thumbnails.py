@@ -16,7 +16,7 @@ from kernelgraph.app.editor.preview.plot import plot_image
 from kernelgraph.app.editor.shown import Thumbnail
 from kernelgraph.graphs.compiler.check import Checked
 from kernelgraph.graphs.datatypes import Scalar, Size
-from kernelgraph.graphs.formats import to_levels
+from kernelgraph.graphs.formats import to_levels, to_srgb
 from kernelgraph.graphs.model.graph import Graph, Wire
 from kernelgraph.graphs.runtime.elements import columns
 
@@ -80,9 +80,7 @@ def small_image(renderer: Renderer, request: Request, bounds: Size) -> QImage | 
     if picture.format.scalar is not Scalar.FLOAT:
         values[..., :3] /= max(values[..., :3].max(), 1)
     if picture.color_space == "linear":
-        light = np.fmax(values[..., :3], 0)
-        curved = 1.055 * light ** (1 / 2.4) - 0.055
-        values[..., :3] = np.where(light <= 0.0031308, light * 12.92, curved)
+        values[..., :3] = to_srgb(values[..., :3])
     levels = to_levels(values).astype(np.uint8)
     return QImage(
         levels.tobytes(), levels.shape[1], levels.shape[0], QImage.Format.Format_RGBA8888
