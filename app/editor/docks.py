@@ -13,7 +13,7 @@ from kernelgraph.app.editor.panels.palette import Palette
 from kernelgraph.app.editor.panels.panel import Panel
 from kernelgraph.app.editor.panels.parameters import Parameters
 from kernelgraph.app.editor.panels.problems import Problems
-from kernelgraph.app.editor.panels.source import SourcePanel
+from kernelgraph.app.editor.panels.source import Source
 from kernelgraph.app.editor.panels.structs import Structs
 from kernelgraph.app.editor.preview.panel import Preview
 from kernelgraph.app.editor.profiler.panel import Timeline
@@ -31,7 +31,7 @@ class Docks(QObject):
         self.parameters = Parameters(document)
         self.histogram = Histogram(document)
         self.timeline = Timeline(document, engine)
-        self.source = SourcePanel(document)
+        self.source = Source(document)
         self.problems = Problems(document)
         self.structs = Structs(document)
         self.kernels = Kernels(document)
@@ -52,6 +52,7 @@ class Docks(QObject):
         self.of: dict[Panel, QDockWidget] = {}
         self._is_rearranging = False
         for panel in (panel for _, stack in self._stacks for panel in stack):
+            # Saved layouts know a panel by this name too.
             dock = self.of[panel] = QDockWidget(type(panel).__name__, window)
             dock.setObjectName(dock.windowTitle())
             dock.setWidget(panel)
@@ -88,7 +89,7 @@ class Docks(QObject):
         widths = [max(160, round(width * 0.11)), max(424, round(width * 0.3))]
         window.resizeDocks(sides, widths, Qt.Orientation.Horizontal)
         stacked = [self.of[panel] for panel in (self.preview, self.inspector, self.timeline)]
-        heights = [round(height * share) for share in (0.54, 0.34, 0.22)]
+        heights = [round(height * 0.54), round(height * 0.34), max(195, round(height * 0.22))]
         window.resizeDocks(stacked, heights, Qt.Orientation.Vertical)
 
     def set_rearranging(self, is_rearranging: bool) -> None:

@@ -17,6 +17,7 @@ from kernelgraph.graphs.files.data import write_data
 from support import (
     NO_VULKAN,
     PUBLIC_IMAGES,
+    ROOT,
     decode,
     grey_levels,
     needs_public_images,
@@ -288,3 +289,10 @@ def test_the_command_itself_draws_exports_and_quits(system, qapp, german, tmp_pa
         process.kill()
     assert process.returncode == 0 and "Traceback" not in process.stderr.read()
     assert "vec4(0.2, 0.4, 0.8, 1.0)" in (tmp_path / "out.comp").read_text()
+
+
+def test_the_panels_are_named_as_in_the_manual(editor):
+    manual = (ROOT / "docs" / "editor.md").read_text(encoding="utf-8")
+    rows = manual.partition("| Panel | Shows |\n|---|---|\n")[2].partition("\n\n")[0].splitlines()
+    listed = {name for row in rows for name in row.split("|")[1].strip().split(", ")}
+    assert {dock.objectName() for dock in editor.docks.of.values()} == listed

@@ -93,7 +93,11 @@ def test_a_jpeg_with_stray_bytes_reads_unless_it_is_cut_off_too(tmp_path):
         ("a.NEF", tiff(levels(3), 2), "camera RAW is not supported"),
         ("a.jpg", jpeg(levels(1))[:-99] + b"\xff\xd9", "damaged"),
         ("a.tif", tiff(levels(1), 1, tags={259: [34712]}), "compression is not supported"),
-        ("a.tif", tiff(noise(4, 4, 1, dtype="f8"), 1, tile=16, tags={259: [34887]}), "64-bit tiles"),
+        (
+            "a.tif",
+            tiff(noise(4, 4, 1, dtype="f8"), 1, tile=16, tags={259: [34887]}),
+            "64-bit tiles",
+        ),
         ("a.tga", tga(levels(1), 1, palette=colours(9, 4)), "outside its palette"),
         ("a.r16", bytes(24), "width and height in its name"),
         ("a.raw", bytes(9), "no square of 16-bit"),

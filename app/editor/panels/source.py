@@ -21,7 +21,7 @@ from kernelgraph.app.editor.widgets.code_view import CodeView
 from kernelgraph.app.editor.widgets.labels import ElidedLabel
 
 
-class SourcePanel(Panel):
+class Source(Panel):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         bar = self.add_tool_bar()
