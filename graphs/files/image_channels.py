@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from kernelgraph.graphs.datatypes import Array
+from kernelgraph.graphs.files.lab import lab_to_srgb
 from kernelgraph.graphs.files.tiffs import Directory, Photometric
-from kernelgraph.graphs.formats import to_srgb
 
 # For each channel of the picture, the number of the file's. None is a channel of zeros.
 Picks = list[int | None]
@@ -15,14 +15,6 @@ _PREMULTIPLIED, _STRAIGHT = 1, 2
 _TGA_PREMULTIPLIED = 4
 _MAIN_LAYERS = ("rgba", "rgb", "combined", "beauty")
 _SHORT_NAMES = {"red": "r", "green": "g", "blue": "b", "alpha": "a"}
-# From XYZ over Lab's white, D50, to linear sRGB, by Bradford's adaptation.
-_TO_SRGB = np.array(
-    [
-        [3.1338561, -1.6168667, -0.4906146],
-        [-0.9787684, 1.9161415, 0.0334540],
-        [0.0719453, -0.2289914, 1.4052427],
-    ]
-) * [0.96422, 1, 0.82521]
 
 
 def exr_picks(names: Sequence[str]) -> Picks:
@@ -60,6 +52,8 @@ def from_tiff(pixels: Array, directory: Directory, is_raw: bool = False) -> Arra
     count = pixels.shape[2]
     extras = dict(enumerate(extra_samples, count - len(extra_samples)))
     alpha = next((at for at, kind in extras.items() if kind in (_PREMULTIPLIED, _STRAIGHT)), None)
+    if directory.is_lab:
+        pixels = pixels.view(f"u{pixels.itemsize}")
     is_unsigned = pixels.dtype.kind == "u"
     if photometric == Photometric.MIN_IS_WHITE and is_unsigned:
         # The library turns over all channels of 8 bits, alpha too, and none that are deeper.
@@ -69,29 +63,15 @@ def from_tiff(pixels: Array, directory: Directory, is_raw: bool = False) -> Arra
         light = ~pixels[..., :4] / np.float32(np.iinfo(pixels.dtype).max)
         pixels[..., :3] = _as_stored(light[..., :3] * light[..., 3:], pixels.dtype)
         pixels = pixels if alpha else pixels[..., :3]
-    if directory.is_lab and is_unsigned and count >= 3:
-        for row in pixels:
-            row[:, :3] = _as_stored(_from_lab(row[:, :3], photometric), pixels.dtype)
+    if directory.is_lab and count >= 3:
+        is_offset, white = photometric == Photometric.ICC_LAB, directory.white
+        for rows in np.array_split(pixels[..., :3], 1 + pixels.size // 2**20):
+            rows[:] = _as_stored(lab_to_srgb(rows, is_offset, white), pixels.dtype)
     if not alpha or alpha < 0:
         return with_grey_spread(pixels)
     is_grey = alpha < 3 and photometric in (Photometric.MIN_IS_WHITE, Photometric.MIN_IS_BLACK)
     pixels = pixels[..., [0, 0, 0, alpha] if is_grey else [0, 1, min(alpha, 2), alpha]]
     return _straightened(pixels) if extras[alpha] == _PREMULTIPLIED else pixels
-
-
-def _from_lab(stored: Array, photometric: int) -> Array:
-    """To sRGB. The library's own conversion leaves greys yellow."""
-    step = 256 ** (stored.itemsize - 1)
-    lab = stored / step
-    if photometric == Photometric.ICC_LAB:
-        lightness, opponents = lab[:, 0] / 2.55, lab[:, 1:] - 128
-    else:
-        lightness = stored[:, 0] * (100 / np.iinfo(stored.dtype).max)
-        opponents = (lab[:, 1:] + 128) % 256 - 128
-    y = (lightness + 16) / 116
-    roots = np.stack([y + opponents[:, 0] / 500, y, y - opponents[:, 1] / 200], axis=1)
-    light = np.where(roots > 6 / 29, roots**3, (roots - 4 / 29) * (108 / 841)) @ _TO_SRGB.T
-    return to_srgb(light)
 
 
 def from_bitmap(pixels: Array, spec: Any, declares_alpha: bool) -> Array:

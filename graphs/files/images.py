@@ -15,7 +15,7 @@ from kernelgraph.graphs.files.bitmaps import read_bitmap
 from kernelgraph.graphs.files.disk import reading
 from kernelgraph.graphs.files.image_headers import Header, read_header
 from kernelgraph.graphs.files.image_limits import check_picture, too_large
-from kernelgraph.graphs.files.rare_tiffs import rarity, read_rare
+from kernelgraph.graphs.files.rare_tiffs import rarity, read_rare, require_supported
 from kernelgraph.graphs.files.tiffs import Directory, Tag, read_wide_tiles
 from kernelgraph.graphs.limits import MAX_FILE_DATA
 
@@ -60,6 +60,8 @@ def _read(path: Path) -> Array:
         if start[4:8] == b"ftyp" and (kind := _UNSUPPORTED_BRANDS.get(start[8:11])):
             raise _unsupported(path, kind)
         header = read_header(path, file)
+        if header.tiff:
+            require_supported(header.tiff)
         if (bitmap := read_bitmap(path, file)) is not None:
             return bitmap
     source = _open(path, is_raw=bool(header.tiff and header.tiff.is_lab))

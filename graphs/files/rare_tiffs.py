@@ -1,6 +1,7 @@
 """The TIFF files that OpenImageIO cannot decode, through the optional tifffile and imagecodecs."""
 
 import logging
+import math
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from kernelgraph.graphs.files.tiffs import Directory, Photometric, Tag
 
 _NEWER_COMPRESSIONS = {50000: "Zstandard", 34926: "Zstandard", 34925: "LZMA"}
 _LZW, _PACKBITS = 5, 32773
+_SIGNED = 2
 # These fill a block of a given size. Other codecs allocate whatever their own header claims.
 _BOUNDED = (1, 8, 32946, _LZW, _PACKBITS, *_NEWER_COMPRESSIONS)
 
@@ -27,6 +29,22 @@ def rarity(directory: Directory) -> str | None:
     return None
 
 
+def require_supported(directory: Directory) -> None:
+    """For the files whose samples are read raw, and so are ours to convert."""
+    is_float = directory.first(Tag.SAMPLE_FORMAT) > _SIGNED
+    if directory.is_lab and (is_float or directory.first(Tag.BITS) not in (8, 16)):
+        raise ValueError("Lab is supported only in 8 or 16 bits")
+    if (rare := rarity(directory)) is None:
+        return
+    if directory.first(Tag.COMPRESSION) not in _BOUNDED:
+        raise ValueError("its compression is not supported")
+    is_inks = directory.photometric == Photometric.INKS
+    if directory.photometric not in list(Photometric) or (
+        is_inks and directory.first(Tag.SAMPLE_FORMAT) >= _SIGNED
+    ):
+        raise ValueError(f"its colour model is not supported with {rare}")
+
+
 def read_rare(path: Path, directory: Directory, size: tuple[int, int], most_tile: int) -> Array:
     """The samples with a palette looked up. `size` and `most_tile` have passed the limits."""
     try:
@@ -37,10 +55,6 @@ def read_rare(path: Path, directory: Directory, size: tuple[int, int], most_tile
             f"cannot read {path}: a TIFF with {rarity(directory)} needs two more packages; "
             "run `pip install tifffile imagecodecs`"
         ) from None
-    if directory.first(Tag.COMPRESSION) not in _BOUNDED:
-        raise ValueError("its compression is not supported")
-    if directory.photometric not in list(Photometric):
-        raise ValueError(f"its colour model is not supported with {rarity(directory)}")
     # Or it prints each flaw, beside our one message.
     if not (log := logging.getLogger("tifffile")).handlers:
         log.addHandler(logging.NullHandler())
@@ -55,7 +69,11 @@ def read_rare(path: Path, directory: Directory, size: tuple[int, int], most_tile
                 raise ValueError
             if page.tiledepth * page.tilelength * page.tilewidth > most_tile:
                 raise ValueError
-            stored = page.asarray(squeeze=False)
+            # It would fill what is missing with black.
+            for each in (page.dataoffsets, page.databytecounts):
+                if len(each) != math.prod(page.chunked) or not all(each):
+                    raise ValueError
+            stored = page.asarray(squeeze=False).reshape(page.shaped)
     except MemoryError:
         raise
     except Exception:  # each codec has errors of its own

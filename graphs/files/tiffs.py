@@ -14,7 +14,9 @@ from kernelgraph.graphs.files.binary import fields, require_length, take
 
 MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # By the number of a tag's type.
-_UNSIGNED_TYPES = {1: "u1", 3: "u2", 4: "u4", 16: "u8"}
+_UNSIGNED_TYPES = {1: "u1", 3: "u2", 4: "u4", 5: "2u4", 16: "u8"}
+_FRACTION = 5
+_D50 = 0.3457, 0.3585
 _UNCOMPRESSED, _DEFLATE = 1, (8, 32946)
 _FLOAT_PREDICTOR, _PLANAR = 3, 2
 
@@ -28,6 +30,7 @@ class Tag(IntEnum):
     STRIP_LENGTHS = 279
     PLANAR = 284
     PREDICTOR = 317
+    WHITE_POINT = 318
     COLOR_MAP = 320
     TILE_STARTS = 324
     TILE_LENGTHS = 325
@@ -62,6 +65,15 @@ class Directory(NamedTuple):
         return is_named and self.first(Tag.SAMPLES) - len(self.extra_samples) == 3
 
     @property
+    def white(self) -> tuple[float, float]:
+        """Its chromaticity. Photoshop states none, and means D50."""
+        fractions = self.tags.get(Tag.WHITE_POINT, np.zeros((1, 2)))
+        if len(fractions) != 2 or not fractions.all():
+            return _D50
+        x, y = (fractions[:, 0] / fractions[:, 1]).tolist()
+        return (x, y) if 0.2 < min(x, y) <= max(x, y) < 0.48 else _D50
+
+    @property
     def extra_samples(self) -> list[int]:
         """What each channel after the colours is: 1 is premultiplied alpha, 2 straight."""
         return [int(each) for each in self.tags.get(Tag.EXTRA_SAMPLES, ())[:1024]]
@@ -85,7 +97,7 @@ def read_directory(file: BinaryIO, start: bytes) -> Directory:
     wanted = {tag: rest for tag, *rest in entries if tag in list(Tag)}
     tags: dict[int, Array] = {}
     for tag, (kind, length, data) in wanted.items():
-        if kind in _UNSIGNED_TYPES and length:
+        if kind in _UNSIGNED_TYPES and length and (kind == _FRACTION) == (tag == Tag.WHITE_POINT):
             dtype = np.dtype(order + _UNSIGNED_TYPES[kind])
             if length * dtype.itemsize > width:
                 require_length(file, place := struct.unpack(order + word, data)[0])

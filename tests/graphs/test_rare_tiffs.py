@@ -118,3 +118,37 @@ def test_damage_gives_one_message_or_a_picture(imwrite, path, capfd):
         with suppress(kg.FileError):
             assert read_image(path)[0].ndim == 3
     assert capfd.readouterr().err == ""
+
+
+def test_lab_under_a_stated_white(imwrite, path):
+    blue_in_d65 = np.array([[[32.30 * 655.35, 79.19 * 256, 65536 - 107.86 * 256]]]).astype("u2")
+    white = (318, 5, 2, (3127, 10000, 3290, 10000))
+    for stored in (blue_in_d65, blue_in_d65.view("i2")):
+        imwrite(path, stored, photometric="cielab", extratags=[white])
+        np.testing.assert_allclose(as_read(path)[0, 0], [0, 0, 1, 1], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [{256: 16000, 257: 16000}, {257: 64}, {325: (0, 0, 0, 0)}, {258: (8, 8, 8)}],
+    ids=["huge", "taller", "no bytes", "no such type"],
+)
+def test_a_header_that_its_data_does_not_fill_is_refused(tags, imwrite, path):
+    import tifffile
+
+    imwrite(path, noise(32, 32, 3), photometric="rgb", compression="zstd", tile=(16, 16))
+    with tifffile.TiffFile(path, mode="r+b") as file:
+        for tag, value in tags.items():
+            file.pages[0].tags[tag].overwrite(value)
+    with pytest.raises(kg.FileError, match="damaged|more pixels than it holds"):
+        read_image(path)
+
+
+@pytest.mark.parametrize(
+    ("stored", "photometric"),
+    [(noise(4, 4, 3), "cielab"), (noise(4, 4, 4), "separated"), (levels(3), "ycbcr")],
+)
+def test_colours_that_cannot_be_converted_are_refused(stored, photometric, imwrite, path):
+    imwrite(path, stored, photometric=photometric, compression="zstd")
+    with pytest.raises(kg.FileError, match="supported"):
+        read_image(path)
