@@ -4,7 +4,7 @@ uniform float density;
 in vec2 place;
 in vec3 from_eye;
 in float hole;
-flat in vec2 marker_on_screen;
+flat in vec2 on_screen;
 out vec4 shown;
 
 // The key light moves with the camera, so that no side is ever dark. Colours are linear.
@@ -38,6 +38,12 @@ vec3 normal_of(vec3 across, vec3 down) {
 }
 
 void main() {
+    if (marker.x >= 0) {
+        float off = abs(distance(gl_FragCoord.xy, on_screen) / density - 7.0);
+        shown = vec4(MARKER * (1.0 - smoothstep(0.8, 1.6, off)), 1.0 - smoothstep(2.0, 3.0, off));
+        return;
+    }
+
     // Shrunk, a cell spans the pixels that share this one, or fine detail would sparkle.
     ivec2 cell = ivec2(clamp(fwidth(place), 1.0, 64.0));
     ivec2 low = clamp(ivec2(place) / cell * cell, ivec2(0), max(last_point() - 1, 0));
@@ -76,8 +82,5 @@ void main() {
     float gleam = pow(max(dot(normal, normalize(TO_KEY + to_eye)), 0.0), 48.0);
     vec3 light = color * (KEY * key * sqrt(key) + fill) + KEY * gleam * 0.12;
     vec3 lit = pow(clamp(light, 0.0, 1.0), vec3(1.0 / 2.2));
-
-    float from_ring = abs(distance(gl_FragCoord.xy, marker_on_screen) / density - 7.0);
-    lit = mix(MARKER, lit * smoothstep(2.0, 3.0, from_ring), smoothstep(0.8, 1.6, from_ring));
     shown = vec4(shows_places ? vec3(place, 1.0) : lit, 1.0);
 }

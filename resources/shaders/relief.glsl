@@ -5,6 +5,8 @@ uniform vec3 centre;
 uniform float half_range;
 uniform vec3 extent;
 uniform mat3 rotation;
+// Unless it is -1, only the probe's ring is drawn, at this pixel of the picture.
+uniform ivec2 marker;
 
 // The last point of the grid. A heightfield with a side of one pixel is two points wide.
 ivec2 last_point() {

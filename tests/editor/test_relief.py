@@ -329,3 +329,15 @@ def test_a_click_on_a_cloud_probes_the_point_in_front(editor):
     rows, columns = np.nonzero((pixels == (255, 179, 71)).all(axis=2))
     middle = points.rect().center() + QPoint(round(0.45 * min(pixels.shape[:2])), 0)
     assert (columns.mean(), rows.mean()) == pytest.approx(middle.toTuple(), abs=3)
+
+
+def test_a_rope_is_probed_from_beside_it_and_has_a_whole_marker(editor):
+    glass = showing(editor, wall(1, 1)[3:4], ReliefView.POSITIONS).glass
+    look_from(editor, 0, 0)
+    drawn(editor)
+    for _ in range(2):
+        drag_on(glass, QPoint(1, 1))
+    drag_on(glass, glass.rect().center() + QPoint(0, 4))
+    assert probed(editor) == (4, 0)
+    ring = np.abs(drawn(editor) - (255, 179, 71)).max(axis=2) < 9
+    assert box(ring)[2:] == pytest.approx([16, 16], abs=1)

@@ -24,6 +24,10 @@ from kernelgraph.graphs.datatypes import Array, Scalar, Size
 _MOST_VERTICES, _MOST_IN_SOFTWARE = 1025, 129
 _SAMPLES = 4
 _NEAR = 0.1
+# The widget's alpha stays as it is. moderngl's stubs know only the form with two factors.
+_OVER_OPAQUE: Any = moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA, moderngl.ZERO, moderngl.ONE
+# In a widget's pixels.
+_MARKER_SIDE, _ROPE_REACH = 22, 6
 _READ_FRAMEBUFFER, _COLOR_BUFFER_BIT = 0x8CA8, 0x4000
 
 
@@ -56,24 +60,43 @@ class ReliefPainter:
             self._render_smoothly(mesh, target)
         else:
             self._render(mesh)
+        if relief.marker:
+            self._render_marker(mesh, relief.marker)
+
+    def _render_marker(self, mesh: moderngl.VertexArray, marker: Size) -> None:
+        _set(mesh, marker=marker, density=self.density)
+        self._gl.point_size = _MARKER_SIDE * self.density
+        self._gl.enable(moderngl.BLEND)
+        self._gl.blend_func = _OVER_OPAQUE
+        mesh.render(moderngl.POINTS, 1)
+        self._gl.disable(moderngl.BLEND)
 
     def pixel_at(
         self, at: Size, room: tuple[int, int], picture: Picture, slot: TextureSlot, relief: Relief
     ) -> Size | None:
         """Draws places in the picture for colours, so what is hidden or a hole is never found."""
-        gl = self._gl
+        gl, before = self._gl, self._gl.fbo
+        mesh = self._posed(picture, slot, relief, room)
+        # A rope is one pixel wide.
+        reach = round(_ROPE_REACH * self.density) if min(self._grid) == 1 else 0
         parts = gl.renderbuffer(room, dtype="f4"), gl.depth_renderbuffer(room)
         target = gl.framebuffer(*parts)
-        target.scissor = (at[0], at[1], 1, 1)
         target.use()
         target.clear()
-        mesh = self._posed(picture, slot, relief, room)
         _set(mesh, shows_places=True)
         self._render(mesh)
-        x, y, is_found, _ = np.frombuffer(target.read(target.scissor, 4, dtype="f4"), np.float32)
+        low, high = np.maximum(np.subtract(at, reach), 0), np.minimum(np.add(at, reach + 1), room)
+        area = (*low.tolist(), *np.maximum(high - low, 1).tolist())
+        drawn = np.frombuffer(target.read(area, 4, dtype="f4"), np.float32)
+        before.use()
         for each in (target, *parts):
             each.release()
-        return (round(x), round(y)) if is_found else None
+        places = drawn.reshape(area[3], area[2], 4)
+        rows, columns = np.nonzero(places[..., 2])
+        if not len(rows):
+            return None
+        nearest = np.hypot(low[0] + columns - at[0], low[1] + rows - at[1]).argmin()
+        return tuple(round(each) for each in places[rows[nearest], columns[nearest], :2])
 
     def _posed(
         self, picture: Picture, slot: TextureSlot, relief: Relief, room: tuple[int, int]
@@ -84,7 +107,7 @@ class ReliefPainter:
         mesh = self._mesh_of(self._program(scalar, is_height), grid)
         field = None if picture.format else vector_fields(picture)[relief.part]
         slot.texture(picture, field).use(0)
-        _set(mesh, grid=grid, channel="RGBA".find(relief.part))
+        _set(mesh, grid=grid, channel="RGBA".find(relief.part), marker=(-1, -1))
         if relief.frame is None:
             relief.fit(self._vertices(mesh), picture.size)
         frame, orbit = relief.frame or Framing(), relief.orbit
@@ -98,8 +121,6 @@ class ReliefPainter:
             eye_distance=EYE_DISTANCE,
             projection=tuple(_projection(orbit, *room).T.flat),
             room=room,
-            density=self.density,
-            marker=relief.marker or (-1, -1),
             shows_places=False,
         )
         return mesh
