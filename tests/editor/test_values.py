@@ -5,6 +5,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication, QColorDialog
 
 from driver import ALT, PLAIN, RIGHT, drag_on, enter, focused, press, to_array
+from kernelgraph.graphs.model.graph import Node
 from kernelgraph.nodes import LIBRARY
 from support import node, noise, parameter, texture, write
 
@@ -194,3 +195,11 @@ def test_every_node_can_be_added_drawn_inspected_and_viewed(editor):
         assert all("needs a wire" in fault or "it has no" in fault for fault in faults), kind
         press("Del")
     assert editor.steps == 2 * len(LIBRARY)
+
+
+def test_a_slider_outlives_its_parameter_turning_into_a_keyword(editor):
+    document = editor.open({"x": node("parameter"), "result": write("x", size=[2, 2])}).document
+    editor.docks.go_to(editor.docks.parameters)
+    assert editor.find(editor.docks.parameters, "x slider 0")
+    document.edit("", document.graph.with_nodes({"x": Node("keyword")}))
+    assert editor.result()[0, 0, 0] == 0 and not document.problems

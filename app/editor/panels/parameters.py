@@ -82,8 +82,9 @@ class Sliders(NumbersEditor):
         super().__init__(document, owners[0].fields(document.root)["default"])
 
     def _follow(self) -> None:
-        if fields := self._owners[0].fields(self.document.root):
-            fresh = fields["default"]
+        fresh = self._owners[0].fields(self.document.root).get("default")
+        # Otherwise the panel is about to replace this row.
+        if fresh and field_outline(fresh) == field_outline(self.field):
             self.field = replace(self.field, value=fresh.value, bounds=fresh.bounds)
             self.refresh()
 
