@@ -1,5 +1,7 @@
 """What runs when. Threads are held by hand here; the benchmarks have the times."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -106,3 +108,47 @@ def test_an_unwired_input_still_gives_its_size(editor):
     np.save(editor.folder / "a.npy", np.zeros((3, 5), np.float32))
     nodes = {"a": texture(path="a.npy"), "result": write("sum", size={"input": "a"})}
     assert editor.open(SUM | nodes).result().shape[:2] == (3, 5)
+
+
+def test_a_muted_write_is_idle_whichever_output_is_chosen(editor):
+    parked = {"bad": node("swizzle", {"pattern": "q"}, value="sum")}
+    parked["other"] = write("bad") | {"muted": True}
+    editor.open(SUM | parked).document.view(Wire("result"))
+    set_number(editor, 2)
+    assert editor.result()[0, 0, 0] == 2
+
+
+def test_an_emptied_graph_has_no_picture(editor):
+    editor.open(SUM)
+    for key, has_picture in (("result", True), ("sum", False)):
+        editor.select(key)
+        press("Del")
+        assert bool(editor.settle().document.shown.picture) == has_picture
+
+
+def test_the_probe_follows_a_drag_on_an_idle_node(editor):
+    document = editor.open(SUM | {"idle": node("add", a=0, b=0)}).document
+    editor.select()
+    press("Ctrl+Shift+B")
+    readings, numbers = editor.settle().document.inspection.readings, itertools.count(1)
+
+    def has_followed():
+        document.edit("", document.graph.with_input("idle", "b", next(numbers)), drag=numbers)
+        return readings.value[Wire("idle", "out")].values[0] > 0
+
+    wait_until(has_followed)
+    assert editor.steps == 1
+
+
+def test_a_pinned_profile_returns_once_an_idle_fault_is_mended(editor):
+    document = editor.open(SUM | {"idle": node("add", a=0, b=0)}).document
+    measurements = document.measurements
+    editor.select()
+    press("Ctrl+P")
+    wait_until(lambda: measurements.baked)
+    measurements.pin(True)
+    for key, port, value in (("idle", "nothing", 1), ("sum", "b", 2)):
+        document.edit("", document.graph.with_input(key, port, value))
+    assert editor.settle().document.measurements.baked is None
+    document.edit("", document.graph.with_input("idle", "nothing", None))
+    wait_until(lambda: measurements.baked)

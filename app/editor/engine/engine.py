@@ -173,7 +173,8 @@ class Engine(QObject):
             self._start_side_jobs()
 
     def _want_side_jobs(self) -> None:
-        if not self._is_busy:
+        # A wait that has begun goes on, or a drag would put it off for good.
+        if not (self._is_busy or self._when_quiet.isActive()):
             self._when_quiet.start()
 
     def _start_side_jobs(self) -> None:

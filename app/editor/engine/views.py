@@ -112,12 +112,14 @@ def gathers(graph: Graph, node_id: str) -> bool:
 def without_idle_nodes(graph: Graph, viewed: Wire | None) -> Graph:
     """All that the preview can depend on. Inputs count unwired too, as they can give a size."""
 
+    # Such a wire takes its size from a muted write too.
+    shows_wire = viewed is not None and not is_sink(graph, viewed.node)
+
     def counts(node: Node) -> bool:
         definition = LIBRARY.get(node.type)
         if definition is None:
             return False
-        # A viewed wire takes its size from a muted write too.
-        return definition.declares or (definition.is_sink and bool(viewed or not node.muted))
+        return definition.declares or (definition.is_sink and (shows_wire or not node.muted))
 
     roots = [key for key, each in graph.nodes.items() if counts(each)]
     kept = with_ends(graph, [*roots, viewed.node] if viewed else roots)

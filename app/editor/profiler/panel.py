@@ -155,15 +155,19 @@ class Timeline(Panel):
         self._profile_soon.stop()
         if self._links:
             self.document.graph_changed.disconnect(self._after_edit)
+            self.document.idle_nodes_changed.disconnect(self._want_profile)
         document.graph_changed.connect(self._after_edit)
+        document.idle_nodes_changed.connect(self._want_profile)
         super().follow(document)
 
     def _after_edit(self) -> None:
         self.measurer.cancel()
-        if (
-            self.document.measurements.source is TimedShader.BAKED
-            and not self.document.checked.flat.diagnostics
-        ):
+        self._want_profile()
+
+    def _want_profile(self) -> None:
+        measurements = self.document.measurements
+        is_missing = measurements.source is TimedShader.BAKED and measurements.baked is None
+        if is_missing and not self.document.checked.flat.diagnostics:
             self._profile_soon.start()
 
     def show_view(self, view: ProfileView) -> None:
