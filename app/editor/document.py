@@ -285,9 +285,7 @@ class Document(QObject):
 
     def _announce_edit(self, was_previewed: Graph, was_viewed: Wire | None) -> None:
         self.inspection.forget()
-        is_alike = was_viewed == self.flat_viewed and was_previewed.computes_like(self.previewed)
-        # An empty graph has to give up its last good picture.
-        if is_alike and self.root.nodes:
+        if was_viewed == self.flat_viewed and was_previewed.computes_like(self.previewed):
             self.idle_nodes_changed.emit()
         else:
             self.measurements.forget()

@@ -122,6 +122,8 @@ def without_idle_nodes(graph: Graph, viewed: Wire | None) -> Graph:
         return definition.declares or (definition.is_sink and (shows_wire or not node.muted))
 
     roots = [key for key, each in graph.nodes.items() if counts(each)]
+    if viewed is None and not any(is_sink(graph, key) for key in roots):
+        return graph  # with nothing to show, any fault may be the reason
     kept = with_ends(graph, [*roots, viewed.node] if viewed else roots)
     nodes = {key: each for key, each in graph.nodes.items() if key in kept}
     has_groups = any(each.type == GROUP for each in nodes.values())
