@@ -59,7 +59,9 @@ def from_tiff(pixels: Array, directory: Directory, is_raw: bool = False) -> Arra
         # The library turns over all channels of 8 bits, alpha too, and none that are deeper.
         wrong = slice(1, None) if pixels.dtype == np.uint8 and not is_raw else slice(1)
         pixels[..., wrong] = ~pixels[..., wrong]
-    if photometric == Photometric.INKS and is_unsigned and count >= 5 - is_raw:
+    # The library converts four inks, unless more channels follow them.
+    has_inks = count > 4 or (is_raw and count == 4)
+    if photometric == Photometric.INKS and is_unsigned and has_inks:
         light = ~pixels[..., :4] / np.float32(np.iinfo(pixels.dtype).max)
         pixels[..., :3] = _as_stored(light[..., :3] * light[..., 3:], pixels.dtype)
         pixels = pixels if alpha else pixels[..., :3]

@@ -8,13 +8,13 @@ import numpy as np
 
 from kernelgraph.graphs.datatypes import Array
 from kernelgraph.graphs.diagnostics import FileError
-from kernelgraph.graphs.files.tiffs import Directory, Photometric, Tag
+from kernelgraph.graphs.files.tiffs import DEFLATE, UNCOMPRESSED, Directory, Photometric, Tag
 
 _NEWER_COMPRESSIONS = {50000: "Zstandard", 34926: "Zstandard", 34925: "LZMA"}
 _LZW, _PACKBITS = 5, 32773
 _SIGNED = 2
 # These fill a block of a given size. Other codecs allocate whatever their own header claims.
-_BOUNDED = (1, 8, 32946, _LZW, _PACKBITS, *_NEWER_COMPRESSIONS)
+_BOUNDED = (UNCOMPRESSED, *DEFLATE, _LZW, _PACKBITS, *_NEWER_COMPRESSIONS)
 
 
 def rarity(directory: Directory) -> str | None:

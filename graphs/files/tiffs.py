@@ -17,7 +17,7 @@ MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _UNSIGNED_TYPES = {1: "u1", 3: "u2", 4: "u4", 5: "2u4", 16: "u8"}
 _FRACTION = 5
 _D50 = 0.3457, 0.3585
-_UNCOMPRESSED, _DEFLATE = 1, (8, 32946)
+UNCOMPRESSED, DEFLATE = 1, (8, 32946)
 _FLOAT_PREDICTOR, _PLANAR = 3, 2
 
 
@@ -118,7 +118,7 @@ def read_wide_tiles(
 ) -> Array:
     """Tiles of 64-bit samples, for which the library returns whatever its memory held."""
     compression, predictor = directory.first(Tag.COMPRESSION), directory.first(Tag.PREDICTOR)
-    if compression not in (_UNCOMPRESSED, *_DEFLATE) or predictor not in (1, _FLOAT_PREDICTOR):
+    if compression not in (UNCOMPRESSED, *DEFLATE) or predictor not in (1, _FLOAT_PREDICTOR):
         raise FileError(
             f"cannot read {path}: 64-bit tiles with this compression are not supported; save it "
             "with 32 bits, in strips, or with Deflate"
@@ -133,7 +133,7 @@ def read_wide_tiles(
             for (y, x), start, length in zip(corners, starts, lengths, strict=True):
                 file.seek(int(start))
                 data, order = take(file, int(length)), directory.order
-                if compression in _DEFLATE:
+                if compression in DEFLATE:
                     data = zlib.decompressobj().decompress(data, size)
                 if predictor == _FLOAT_PREDICTOR:
                     # Each row holds differences of bytes, the most significant ones first.

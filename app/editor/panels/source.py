@@ -62,17 +62,10 @@ class Source(Panel):
             self._mark_lines()
 
     def _show_status(self, text: str = "") -> None:
-        if not text and self.document.shown.shader_is_stale:
-            text = (
-                "Stale: the graph does not compile."
-                if self.document.shown.shader
-                else "No shader yet."
-            )
-        elif (
-            not text
-            and self.document.shown.shader
-            and self.document.shown.shader.plan.program.settled
-        ):
+        shown = self.document.shown
+        if not text and shown.shader_is_stale:
+            text = "Stale: the graph does not compile." if shown.shader else "No shader yet."
+        elif not text and shown.shader and shown.shader.plan.program.settled:
             text = "For the present radii. An export serves all, up to each max."
         self._status.setText(text)
 

@@ -275,8 +275,8 @@ class Preview(Panel):
             self.badge.hide()
 
     def redraw(self) -> None:
-        document, glass = self.document, self.glass
-        picture, before = document.shown.picture, document.shown.last_good.before
+        document, shown, glass = self.document, self.document.shown, self.glass
+        picture, before = shown.picture, shown.last_good.before
         relief = self._relief = self.reliefs.follow(document, picture if self.surface else None)
         is_buffer = picture is not None and picture.format is None and not relief
         self._stack.setCurrentIndex(is_buffer)
@@ -287,18 +287,14 @@ class Preview(Panel):
         self.buffers.show_buffer(picture if is_buffer else None)
         picture = None if is_buffer else picture
         self._fit_slices(picture.size[2] if picture and picture.size[2:] else 0)
-        if document.shown.readback:
-            self.look.whitest = document.shown.readback.high
-        glass.picture, glass.readback, glass.can_wipe = (
-            picture,
-            document.shown.readback,
-            bool(before),
-        )
+        if shown.readback:
+            self.look.whitest = shown.readback.high
+        glass.picture, glass.readback, glass.can_wipe = picture, shown.readback, bool(before)
         self._mark_probe()
-        glass.feeds_mouse = document.shown.last_good.uses_mouse
+        glass.feeds_mouse = shown.last_good.uses_mouse
         self.wipe.setEnabled(bool(before))
         hint = "Add a write node, or select any node and press V to see it."
-        if faults := [fault for fault in document.shown.outcome.faults if fault.node]:
+        if faults := [fault for fault in shown.outcome.faults if fault.node]:
             hint = f"No picture yet, because of {faults[0]}"
         glass.message = _NO_OPENGL if self.surface is None else "" if picture else hint
         drawn = picture, copy(self.look), theme.name, deepcopy(relief)
