@@ -11,6 +11,17 @@ _BODIES = {
         bool seen = c.x > 0.5 && ++j > 0 || (j += 10) > 99;
         float k = c.y > 0.5 ? i++ : --j;
         return vec4(a[0] + a[1] * a[2], a[3] + k, (i++, i + j), seen ^^ true);""",
+    "comparisons as arguments": """
+        bvec2 p = bvec2(c.x < c.y, c.z > c.w); int i = int(c.x * 99.0);
+        return vec4(c.y < c.z, i >> 2, p.x ? c.x < c.w : c.y >= c.z, p.y);""",
+    "flags in arrays": """
+        bool one[8]; bvec2 two[8]; bvec3 three[8]; int at = int(c.x * 7.9);
+        for (int i = 0; i < 8; ++i) {
+            int k = (i + at) % 8; bvec4 b = lessThan(fract(c * float(i + 1)), vec4(0.5));
+            one[k] = b.x; two[k] = b.yz; three[k] = b.wzx;
+        }
+        at = int(c.y * 7.9);
+        return vec4(one[at], two[at], dot(vec3(three[at]), vec3(1, 2, 4)));""",
     "loops": """
         float sum = 0.0; int n = 0;
         for (int i = 0, j = 9; i < j; ++i, j -= 2) { if (i == 1) continue; sum += c[i] * j; }

@@ -43,7 +43,12 @@ class Text(NamedTuple):
 
 
 def call(name: str, *args: object) -> Text:
-    return Text(f"{name}({', '.join(map(str, args))})")
+    # WGSL would take `a < b, c > d` for a template's list.
+    early = (
+        f"({arg})" if isinstance(arg, Text) and arg.precedence == PRECEDENCE["<"] else arg
+        for arg in args[:-1]
+    )
+    return Text(f"{name}({', '.join(map(str, [*early, *args[-1:]]))})")
 
 
 def infix(symbol: str, left: Text, right: Text) -> Text:

@@ -46,6 +46,8 @@ _SWAP = """fn {{name}}(at: i32, expected: {kind}, wanted: {kind}) -> {kind} {{{{
     }}}}
     return seen.old_value;
 }}}}"""
+# WGSL keeps no bool in a buffer. In shared memory, wgpu lets them overlap on NVIDIA's Vulkan.
+_FLAGLESS = (Space.BUFFER, Space.UNIFORM, Space.SHARED)
 
 
 class WgslFile:
@@ -149,7 +151,7 @@ class _WgslPrinter(Printer):
             if kind.is_image:
                 end = f": texture_storage_{kind.rank}d<{FORMATS[variable.format]}, {access}>"
         else:
-            end = f": {self._type(_held(kind, variable.space is Space.BUFFER), variable.is_atomic)}"
+            end = f": {self._type(_held(kind, variable.space in _FLAGLESS), variable.is_atomic)}"
             access = "read" if "readonly" in variable.qualifiers else "read_write"
             spaces = {Space.BUFFER: f"{place}<storage, {access}>", Space.SHARED: "var<workgroup>"}
             place = spaces.get(variable.space, "var<private>")
@@ -358,10 +360,10 @@ class _WgslPrinter(Printer):
         return call(self._type(kind), *texts)
 
     def _call(self, term: Term) -> Text:
-        texts, copies = [], []
+        texts, copies = list[Text | str](), []
         for arg, variable in zip(term.args, term.about.arguments, strict=True):
             if variable.space is Space.ARGUMENT:
-                texts.append(str(self._term(arg)))
+                texts.append(self._term(arg))
             elif (
                 arg.kind is Kind.VARIABLE
                 and arg.about.space is Space.LOCAL
@@ -447,7 +449,6 @@ def _whole_number(value: int, scalar: Scalar) -> Text:
 
 
 def _held(kind: Type, is_stored: bool) -> Type:
-    """WGSL keeps no bool in a buffer."""
     if is_stored and isinstance(kind, ArrayOf):
         return ArrayOf(_held(kind.element, True), kind.length)
     is_flag = is_stored and isinstance(kind, Number) and kind.scalar is Scalar.BOOL
@@ -461,7 +462,7 @@ def _is_held_flag(term: Term) -> bool:
         term = term.args[0]
     if term.kind is Kind.MEMBER:
         return isinstance(term.args[0].type, Struct) and term.args[0].type.is_stored
-    return term.kind is Kind.VARIABLE and term.about.space in (Space.BUFFER, Space.UNIFORM)
+    return term.kind is Kind.VARIABLE and term.about.space in _FLAGLESS
 
 
 def _is_several(target: Term) -> bool:

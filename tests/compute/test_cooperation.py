@@ -41,6 +41,23 @@ def test_exchanges_sum_each_group_in_place(count, size, backend):
     )
 
 
+@pytest.mark.parametrize("picks", ["x", "xy", "xyz", "xyzw"])
+@pytest.mark.parametrize("device", ["gl", "wgpu"])
+def test_exchanged_flags_stay_apart(picks, device):
+    nodes = {
+        "data": buffer("vec4"),
+        "ids": node("invocation"),
+        "flags": expression(f"v.{picks} < 0.5", v="data"),
+        "mirror": expression("63 - i", i="ids.local_index"),
+        "other": node("exchange", value="flags", local_index="mirror"),
+        "out": write_buffer("other", group_size=64),
+    }
+    data = noise(128, 4)
+    result = compiled(nodes).run({"data": data}, backend=device)["out"]
+    expected = (data[:, : len(picks)] < 0.5).reshape(2, 64, -1)[:, ::-1]
+    np.testing.assert_array_equal(result.reshape(expected.shape), expected)
+
+
 @pytest.mark.parametrize("photo", [None, noise(45, 70, 4, dtype=np.uint8)])
 def test_glass_blocks_turns_each_block_around(photo, backend):
     program = kg.compile(kg.load("example:glass_blocks"))

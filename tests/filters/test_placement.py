@@ -117,6 +117,7 @@ def test_tiles_of_tiles_keep_each_edge_rule(build, inner, outer):
     [("int(v.x * 1e9) - 500000000", lambda v: (v * np.float32(1e9)).astype("i4") - 500000000),
      ("v.x > 0.5", lambda v: v > 0.5)],
 )  # fmt: skip
+@pytest.mark.parametrize("backend", ["gl", "wgpu", "numpy"])
 def test_whole_numbers_and_flags_keep_all_their_bits(build, placement, text, in_numpy, backend):
     nodes = START | {
         "value": expression(text, v="photo"),
