@@ -140,7 +140,9 @@ def compare(context, shape, label=None):
         np.testing.assert_allclose(np.asarray(batch(1)), array * GAIN + 0.25, rtol=1e-6)
     targets = (math.inf, math.inf) if label else (MOST_RESIDENT, MOST_NUMPY)
     label = label or "x".join(map(str, shape))
-    resident = {"bare": bare.dispatches, "resident, new result": fresh}
+    # NVIDIA moves a buffer that moderngl has read to the host, where kernels are slow.
+    unread = Bare(context, program, array)
+    resident = {"bare": unread.dispatches, "resident, new result": fresh}
     resident |= {"resident, given result": given, "resident, changing parameter": changing}
     return [
         report(label, resident, targets[0]),

@@ -108,7 +108,9 @@ def milliseconds(batch, count):
 
 def in_turns(contenders):
     """Median milliseconds a run. They take turns, so drift hits them alike."""
-    counts = {n: math.ceil(BATCH_MS / milliseconds(each, 5)) for n, each in contenders.items()}
+    # A first run is slow, and would make the batches so short that their ends count.
+    fastest = {n: min(milliseconds(each, 5) for _ in range(3)) for n, each in contenders.items()}
+    counts = {name: math.ceil(BATCH_MS / each) for name, each in fastest.items()}
     times = {name: [] for name in contenders}
     for _ in range(ROUNDS):
         for name, batch in contenders.items():
@@ -150,7 +152,7 @@ def compare(case):
 
 
 def beside_tuned(case):
-    """Prints what the tuner gains, by the wall clock."""
+    """Prints what the tuner gains by the wall clock, and gives whether it loses nothing."""
     compilation, thread = case.program._compilation, device_thread()
     binding = compilation.bind(case.inputs)
     with case.program.bind(case.inputs, backend="gl") as usual:
@@ -159,7 +161,11 @@ def beside_tuned(case):
             jobs = {"usual": usual, "tuned": tuned}
             medians = in_turns({n: lambda c, j=j: (j.step(c), j.wait()) for n, j in jobs.items()})
     share = medians["tuned"] / medians["usual"]
-    print(f"{'':12} {medians['tuned']:8.4f} ms tuned, {share:.2f} of that: {tuning.chosen}")
+    # Where it keeps the usual groups, the two differ by noise alone.
+    is_met = share <= 1 or not tuning.chosen
+    line = f"{'':12} {medians['tuned']:8.4f} ms tuned, {share:.2f} of the usual: {tuning.chosen}"
+    print(line + "  MISSED" * (not is_met), flush=True)
+    return is_met
 
 
 def stacked_blurs():
@@ -190,7 +196,7 @@ def main(parts, is_tuned):
     for case in (case for case in cases() if is_wanted(case.name)):
         are_met.append(compare(case))
         if is_tuned:
-            beside_tuned(case)
+            are_met.append(beside_tuned(case))
     if is_wanted("stacked blurs"):
         stacked_blurs()
     return int(not all(are_met))

@@ -43,5 +43,6 @@ class RoundTrip:
             self._run(self._cells, numbers)
             return [memory.read(cell) for cell in self._results]
         finally:
-            for cell in self._passing:
+            # So each gets the same storage next time, which NVIDIA has placed for that use.
+            for cell in reversed(self._passing):
                 memory.recycle(cell)
