@@ -49,7 +49,8 @@ STAGES = {
         "options liveness doubling lower",
         "stages tiles sharing transients placement",
         "layout plan script shapes clustering schedule",
-        "names declarations fast_math user_code statements functions entry teamwork header glsl",
+        "names declarations fast_math misfolding user_code",
+        "statements functions entry teamwork header glsl",
         "pipeline",
     ],
     "graphs.runtime": [

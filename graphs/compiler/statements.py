@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kernelgraph.graphs.compiler.declarations import Declared, Line, indented
+from kernelgraph.graphs.compiler.misfolding import SafeForms
 from kernelgraph.graphs.compiler.names import Names
 from kernelgraph.graphs.compiler.user_code import call_statements
 from kernelgraph.graphs.datatypes import Array, Scalar, ValueType
@@ -74,6 +75,7 @@ class Globals:
     entries: dict[Call, str] = field(default_factory=dict)
     # The source of each helper in use, after those that it calls, with the nodes that use it.
     helpers: dict[str, set[str]] = field(default_factory=dict)
+    safe_forms: SafeForms = field(default_factory=SafeForms)
 
     def flat(self, place: str, size: str) -> str:
         self.helpers.setdefault(FLATTEN.source.strip(), set())
@@ -291,7 +293,9 @@ class Body:
         is_cut = depth > _MAX_TREE_DEPTH
         self._depths[expr] = 0 if is_cut or uses > 1 else depth
         is_short = len(code.text) <= _MAX_INLINE_LENGTH
-        if label is None and uses <= 1 and is_short and not (is_timely or is_cut):
+        # WGSL refuses an overflow among literals.
+        is_literal = self._shared.safe_forms.of(expr).op is Form.CONSTANT
+        if label is None and uses <= 1 and is_short and not (is_timely or is_cut or is_literal):
             return code._replace(nodes=nodes)
         name = self._names.take(*(label or (min(origins, default=""), "value", "part")))
         self.lines.append(Line(f"{'precise ' * is_cut}{expr.type} {name} = {code.text};", nodes))
@@ -301,6 +305,7 @@ class Body:
         shared = self._shared
         if expr.op is Form.RESULT:
             return self._results[expr.args[0]][int(expr.attr)]
+        expr = shared.safe_forms.of(expr)
         args = [self.code(arg) for arg in expr.args]
         match expr.op:
             case Form.CONSTANT:

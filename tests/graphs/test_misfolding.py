@@ -1,20 +1,26 @@
-"""What NVIDIA's OpenGL compiler folds wrongly. Mesa does not, so the text is checked too."""
+"""What a driver folds wrongly. Where Mesa does not, the text is checked too."""
 
 import re
+from contextlib import closing
 
 import numpy as np
 import pytest
 from scipy import ndimage
 
-from support import chain, compiled, expression, node, noise, texture, write
+from kernelgraph.app.debugging.checks import find_first_nan
+from kernelgraph.app.debugging.subject import Subject
+from kernelgraph.graphs.model.fileformat import read_graph
+from kernelgraph.graphs.runtime.job import start_runner
+from support import chain, compiled, expression, node, noise, parameter, save, texture, write
 
 SWITCH = "#pragma optionNV(fastmath off)"
 A, B = noise(3, 17, 4) + 1, noise(3, 17, 4, seed=1) + 1
+SIGNED, WHOLE = 4 * A - 6, noise(3, 17, 4, dtype=np.int32) >> 28
 R, G, BLUE, ALPHA = range(4)
 
 
 def formula(text, format="rgba32f", **given):
-    kinds = {"f": "rgba32f", "u": "rgba32ui"}
+    kinds = {"f": "rgba32f", "i": "rgba32i", "u": "rgba32ui"}
     nodes = {name: texture(format=kinds[array.dtype.kind]) for name, array in given.items()}
     nodes["formula"] = expression(text, **{name: name for name in given})
     return compiled(nodes | {"result": write("formula", format)})
@@ -88,10 +94,87 @@ def test_what_is_counted_in_a_uint_is_signed(function, expected, use, backend):
     assert argument == "ivec4" or f"ivec4 {argument} =" in program.source
 
 
-def test_what_folds_to_a_constant_or_saturates(backend):
-    """NVIDIA's compiler of 2012 gets both wrong."""
+def test_a_swizzle_of_what_folds_to_a_constant(backend):
     words = np.array([[[5, 1, 6, 7]]], np.uint32)
     zeros = formula("vec4((u * 0u).xwzy.wxzy)", u=words).run({"u": words}, backend=backend)
     assert zeros["result"].tolist() == [[[0, 0, 0, 0]]]
-    lowest = formula("min(max(step(-1, a), 0), -1)", a=A).run({"a": A}, backend=backend)
-    assert (lowest["result"] == -1).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("min(max(a, 0), -1)", -1),
+        ("max(min(a.wzyx, 1).wzyx, 8)", 8),
+        ("min(-min(a, 0), -0.5)", -0.5),
+        ("clamp(a, 0, vec4(1, -0.5, 2, 1))", np.clip(SIGNED, 0, [1, -0.5, 2, 1])),
+        ("max(min(vec4(0, 8, -0.5, 1), clamp(a, 0, 1)), 0)", np.clip(SIGNED, 0, [0, 1, 0, 1])),
+        (
+            "min(min(min(a, vec4(-1, 31, -1, 1)), 3), max(0, a.wzyx))",
+            np.minimum(np.minimum(SIGNED, [-1, 3, -1, 1]), np.maximum(0, SIGNED[..., ::-1])),
+        ),
+        ("vec4(max(min(uvec4(a), 1u), 4294967295u) + 3u)", 2),
+    ],
+)
+@pytest.mark.parametrize("device", ["gl", "wgpu"])
+def test_limits_that_cross_or_differ_by_component(text, expected, device):
+    result = formula(text, a=SIGNED).run({"a": SIGNED}, backend=device)["result"]
+    np.testing.assert_array_equal(result, np.broadcast_to(expected, result.shape))
+
+
+@pytest.mark.parametrize(("text", "level"), [("min(a, -0.5)", 0), ("max(a, 2)", 255)])
+def test_a_limit_that_crosses_those_of_eight_bits(text, level, backend):
+    result = formula(text, "rgba8", a=SIGNED).run({"a": SIGNED}, backend=backend)["result"]
+    assert (result == level).all()
+
+
+def test_limits_cross_through_a_read():
+    nodes = {"a": texture(), "lit": node("max", a="a", b=0)}
+    nodes["low"] = expression("min(sample(lit, ivec2(1)), -1)", lit="lit")
+    program = compiled(nodes | {"result": write("low")})
+    assert (program.run({"a": SIGNED}, backend="gl")["result"] == -1).all()
+    assert "low = vec4(-1.0);" in program.source
+
+
+@pytest.mark.parametrize("negated", ["-i.y", "(0 - i).y", "(i * ivec4(1, -1, 1, 1)).y"])
+@pytest.mark.parametrize("device", ["gl", "wgpu"])
+def test_a_negated_integer_among_three(negated, device):
+    program = formula(f"min(min(max(2, i.x), {negated}), 0)", "r32i", i=WHOLE)
+    result = program.run({"i": WHOLE}, backend=device)["result"]
+    np.testing.assert_array_equal(result, np.minimum(-WHOLE[..., G], 0))
+    assert program.source.count("kg_kept(") == 2
+
+
+def test_a_sign_among_three(backend):
+    text = "vec4(min(min((-i.xyz).xxy, sign(ivec3(a.yyx > 0))), max(i.xxx, -i.wzy)), 0)"
+    result = formula(text, a=SIGNED, i=WHOLE).run({"a": SIGNED, "i": WHOLE}, backend=backend)
+    expected = np.minimum(-WHOLE[..., [R, R, G]], SIGNED[..., [G, G, R]] > 0)
+    expected = np.minimum(expected, np.maximum(WHOLE[..., [R]], -WHOLE[..., :0:-1]))
+    np.testing.assert_array_equal(result["result"][..., :3], expected)
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [("clamp(a.x, 0, 1)", SIGNED[..., R] > 0), ("floor(min(a.y, 0))", SIGNED[..., G] < 0)],
+)
+def test_a_float_as_a_condition(condition, holds, backend):
+    program = formula(f"bool({condition}) ? a.z * a.x : a.w", "r32f", a=SIGNED)
+    result = program.run({"a": SIGNED}, backend=backend)["result"]
+    expected = np.where(holds, SIGNED[..., BLUE] * SIGNED[..., R], SIGNED[..., ALPHA])
+    np.testing.assert_array_equal(result, expected)
+    assert "!= 0.0" in program.source
+
+
+def test_a_search_for_nan_among_repeated_scalars_compiles(tmp_path):
+    nodes = {"a": texture(format="rgba32i"), "eta": parameter(0.5)}
+    nodes["bent"] = expression("refract(vec3(a.zzz), vec3(float(a.z)), eta)", a="a", eta="eta")
+    graph = read_graph(save(tmp_path / "g.graph", nodes | {"result": write("bent")}))
+    subject = Subject(graph, {"a": WHOLE})
+    assert find_first_nan(subject, lambda each: closing(start_runner(each, "gl")), 1) is None
+
+
+@pytest.mark.parametrize("reduction", ["any", "all"])
+def test_flags_that_are_all_alike_are_not_reduced(reduction, backend):
+    program = formula(f"float({reduction}(vec3(a.x) * 2 < a.yyy))", "r32f", a=SIGNED)
+    result = program.run({"a": SIGNED}, backend=backend)["result"]
+    np.testing.assert_array_equal(result, 2 * SIGNED[..., R] < SIGNED[..., G])
+    assert f"{reduction}(lessThan" not in program.source

@@ -12,6 +12,7 @@ from random import Random
 import pytest
 from hypothesis import HealthCheck, Phase, given, note, seed, settings
 
+import random_formulas
 from agreement import hold_equal
 from kernelgraph.graphs.model.fileformat import format_graph, read_graph
 from kernelgraph.nodes import LIBRARY
@@ -24,6 +25,7 @@ MULTIPLIER = int(os.environ.get("KERNELGRAPH_FUZZ") or 1)
 ROUNDS = [f"{MULTIPLIER}.{number}" for number in range(math.ceil(MULTIPLIER / 5))]
 GRAPHS_A_ROUND = 6 * min(MULTIPLIER, 5)
 KINDS_A_GRAPH = 16
+FORMULAS_A_GRAPH = 40
 MOST_SHRINKS = 30
 BACKENDS = os.environ.get("KERNELGRAPH_TEST_BACKENDS", "gl,wgpu").split(",")
 
@@ -110,3 +112,13 @@ def test_random_graphs_agree(round_, device):
 
     agrees()
     require_substance(counts)
+
+
+@pytest.mark.parametrize("forms", ["ALL", "LIMITS"])
+@pytest.mark.parametrize("round_", ROUNDS)
+def test_exact_formulas_are_equal(round_, forms, device):
+    """Whole graphs seldom hold the constants on which a driver's algebra goes wrong."""
+    random, forms = Random(round_), getattr(random_formulas, forms)
+    for _ in range(2 * GRAPHS_A_ROUND):
+        formulas = random_formulas.typed_formulas(random, forms, FORMULAS_A_GRAPH)
+        assert random_formulas.disagreements(formulas, device) == []
