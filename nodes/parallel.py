@@ -97,7 +97,8 @@ def _scaled_down(span: Expr, *values: Expr) -> Sequence[Expr]:
     is_wide = span > 2.0**100
     if is_wide.constant is not None and not is_wide.constant.any():
         return values
-    return [select(is_wide, each * 2.0**-32, each) for each in values]
+    # No finite value reaches the limit. It keeps a driver from joining this factor with the next.
+    return [select(is_wide, apply(ops.MIN, each * 2.0**-32, 2.0**97), each) for each in values]
 
 
 @node("Parallel", "scan", "cumsum", "running total", "cumulative sum")

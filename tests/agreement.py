@@ -125,7 +125,7 @@ def _margins(device, binding, steps):
     ) as run:
         run.step(steps)
     stores = [store for kernel in binding.sizes for store in kernel.stores]
-    appended = {store.target for store in stores if store.mode is Mode.APPEND}
+    appended = {each for store in stores if store.mode is Mode.APPEND for each in store.written}
     feeds = {(made, kept) for each in program.repeats.values() for kept, made in each.pairs}
     for store in stores:
         feeds.add((store.target, store.target.updates))

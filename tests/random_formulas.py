@@ -33,9 +33,10 @@ ALL = {
         *("clamp(X, 0, 1)", "max(X, 0)", "min(X, 1)", "step(X, X)", "step(K, X)", "step(X, K)"),
         *("floor(X)", "ceil(X)", "trunc(X)", "roundEven(X)", "fract(X)", "mix(X, X, L)"),
         *("(X / 4)", "mod(X, 2)", "T(I % 64)", "T(U & 63u)", "T(dot(X, L))", "fma(X, L, X)"),
+        "(T(floatBitsToUint(T(B))) / 8388608)",
     ],
     "int": [*_ORDERED, *_SIGNED, *_WHOLE, "T(U)", "findMSB(X)", "findLSB(U)", "bitCount(U)"],
-    "uint": [*_ORDERED, *_WHOLE, "T(I)"],
+    "uint": [*_ORDERED, *_WHOLE, "T(I)", "floatBitsToUint(step(F, F))"],
     "bool": [
         *(f"({x} {sign} {x})" for x in "FIU" for sign in ("<", "<=", "==", "!=")),
         *("(F < 0)", "(F >= 1)", "(F == 0)", "isnan(F)", "isinf(F)"),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -16,14 +17,27 @@ T = TypeVar("T")
 Bounds = list[tuple[float, float]]
 _ANY = (-math.inf, math.inf)
 _EXTREMES = (ops.MIN, ops.MAX, ops.CLAMP)
+_MOVES = (Form.SWIZZLE, Form.CONSTRUCT)
+_FLOAT_TO_FLAG = (Scalar.FLOAT, Scalar.BOOL)
 # Without the complements, NVIDIA's Vulkan compiler sees through it.
 _KEPT = ops.Op(
     "kept",
     np.positive,
     Helper(
         "kg_kept",
-        "// It gives x. NVIDIA drops the sign of an integer in min(min(a, -b), c).\n"
+        "// It gives x, and hides where that comes from: NVIDIA would fold it wrongly.\n"
         "$T kg_kept($T x) { return ~bitfieldReverse(~bitfieldReverse(x)); }",
+    ),
+)
+# The same op by another identity, which is written as it is.
+_BITS = replace(ops.FLOAT_TO_BITS)
+_IS_NAN = replace(
+    ops.IS_NAN,
+    glsl=Helper(
+        "kg_is_nan",
+        "// NVIDIA's compiler can hang at isnan() of a vector.\n"
+        "bool kg_is_nan(float x) { return (floatBitsToUint(x) & 0x7fffffffu) > 0x7f800000u; }",
+        each=True,
     ),
 )
 
@@ -31,19 +45,41 @@ _KEPT = ops.Op(
 class SafeForms:
     def __init__(self) -> None:
         self._bounds: dict[Expr, Bounds] = {}
+        self._settled: dict[Expr, Expr] = {}
         self._are_even: dict[Expr, bool] = {}
 
     def of(self, expr: Expr) -> Expr:
-        """What to write for it, which mostly is itself."""
-        if expr.op is Form.CONSTRUCT and expr.type.scalar is Scalar.BOOL:
-            first, *rest = expr.args
+        """What to write for it, which mostly is itself. Ask for its arguments' first."""
+        folded = self._folded(expr)
+        safe = self._respelled(expr) if folded is None else folded
+        if safe is not expr and safe.op is Form.CONSTANT:
+            self._settled[expr], self._bounds[expr] = safe, _bounds(safe, [])
+        return safe
+
+    def _folded(self, expr: Expr) -> Expr | None:
+        """The driver goes on from the constants that are written here, to limits that may cross."""
+        if not self._settled or not (isinstance(expr.op, ops.Op) or expr.op in _MOVES):
+            return None
+        args = tuple(self._settled.get(arg, arg) for arg in expr.args)
+        is_known = all(arg.op is Form.CONSTANT for arg in args)
+        return expr.builder.make(expr.op, expr.type, args, expr.attr) if is_known else None
+
+    def _respelled(self, expr: Expr) -> Expr:
+        if expr.op in _EXTREMES:
+            return self._extreme(expr)
+        match expr.op, expr.args:
             # NVIDIA can choose the wrong side in bool(floor(x)) ? a : b.
-            if first.type == expr.type.of(Scalar.FLOAT) and not rest:
-                return apply(ops.NOT_EQUAL, first, 0)
-        # NVIDIA's compiler can hang at any(vec3(x) < vec3(y)).
-        if expr.op in (ops.ANY, ops.ALL) and self._is_even(expr.args[0]):
-            return expr.args[0][0]
-        return self._extreme(expr) if expr.op in _EXTREMES else expr
+            case Form.CONSTRUCT, [x] if (x.type.scalar, expr.type.scalar) == _FLOAT_TO_FLAG:
+                return apply(ops.NOT_EQUAL, x, 0)
+            # Its compiler can hang at any(vec3(x) < vec3(y)).
+            case ops.ANY | ops.ALL, [flags] if self._is_even(flags):
+                return flags[0]
+            case ops.IS_NAN, [x] if x.type.size > 1:
+                return apply(_IS_NAN, x)
+            # It gives 1 for float(floatBitsToUint(float(flag))).
+            case ops.FLOAT_TO_BITS, [x] if any(map(_is_flag, postorder([x], _moved))):
+                return apply(_KEPT, apply(_BITS, x))
+        return expr
 
     def _is_even(self, vector: Expr) -> bool:
         """Whether its components are all the same."""
@@ -59,6 +95,7 @@ class SafeForms:
             return _by_components(expr, bounds)
         if expr.type.scalar is Scalar.FLOAT or not any(map(_may_be_negated, expr.args)):
             return expr
+        # NVIDIA drops the sign of an integer in min(min(a, -b), c).
         args = (apply(_KEPT, arg) if _may_be_negated(arg) else arg for arg in expr.args)
         return expr.builder.make(expr.op, expr.type, tuple(args))
 
@@ -102,8 +139,7 @@ def _moved(expr: Expr) -> Sequence[Expr]:
     """Those whose components it only passes on."""
     if expr.op is Form.READ:
         return (expr.attr,)
-    moves = expr.op in (Form.SWIZZLE, Form.CONSTRUCT)
-    return expr.args if moves and expr.args[0].type.scalar is expr.type.scalar else ()
+    return expr.args if expr.op in _MOVES and expr.args[0].type.scalar is expr.type.scalar else ()
 
 
 def _bounded_by(expr: Expr) -> Sequence[Expr]:
@@ -132,6 +168,12 @@ def _ends(pick: Callable[[float, float], float], one: Bounds, other: Bounds) -> 
     return [(pick(a[0], b[0]), pick(a[1], b[1])) for a, b in zip(one, other, strict=True)]
 
 
+def _is_flag(number: Expr) -> bool:
+    """Whether it is 0 or 1 by a comparison."""
+    is_cast = number.op is Form.CONSTRUCT and number.args[0].type.scalar is Scalar.BOOL
+    return is_cast or number.op is ops.STEP
+
+
 def _may_be_negated(root: Expr) -> bool:
     def holds(expr: Expr, number: int) -> bool:
         return (known := expr.constant) is not None and number in known.view(np.int32)
@@ -139,7 +181,7 @@ def _may_be_negated(root: Expr) -> bool:
     return any(
         expr.op in (ops.NEGATE, ops.SIGN)
         # NVIDIA's true is -1.
-        or (expr.op is Form.CONSTRUCT and expr.args[0].type.scalar is Scalar.BOOL)
+        or _is_flag(expr)
         or (expr.op is ops.SUBTRACT and holds(expr.args[0], 0))
         or (expr.op is ops.MULTIPLY and any(holds(arg, -1) for arg in expr.args))
         for expr in postorder([root], _moved)

@@ -344,8 +344,9 @@ def _level(op: Op, result: Array, args: _Arrays, doubts: _Arrays) -> Array:
 
 def _spreading(op: Op, result: Array, args: _Arrays, doubts: _Arrays) -> Array:
     """Every driver rounds it alike. At its top it jumps back."""
-    low, high, _ = args
+    low, high, share = args
     moved = reduce(np.add, doubts[:2]) + np.abs(high - low) * doubts[2]
+    moved = moved + flushable((high - low) * share) + flushable(result)
     moved = np.where(moved > 0, moved + 4 * ULP * (np.abs(low) + np.abs(high)), 0)
     is_near_end = np.minimum(np.abs(high - result), np.abs(low - result)) <= moved
     return np.where(is_near_end & (moved > 0), moved + np.abs(high - low), moved)

@@ -136,9 +136,10 @@ class DoubtingEvaluator(Evaluator):
             pairs = zip(following, carried, strict=True)
             carried = following if active.all() else [_where(active, *pair) for pair in pairs]
             if fold.until is not None:
-                is_lost = is_lost | (active & (doubt(results[-1]) > 0))
+                stops = results[len(carried)]
+                is_lost = is_lost | (active & (doubt(stops) > 0))
                 iterations = iterations + active
-                active = active & ~np.asarray(results[-1]) & ~is_lost
+                active = active & ~np.asarray(stops) & ~is_lost
         if (is_lost if frame.active is None else is_lost & frame.active).any():
             self.unsure.update(store for block in body.walk() for store in block.stores)
         is_lost = is_lost | is_wavering

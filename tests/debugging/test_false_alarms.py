@@ -73,6 +73,37 @@ def test_plain_numbers_leave_no_doubt(text, subject):
     assert not verdict.comparisons["result"].doubt.any()
 
 
+def test_a_random_number_may_be_too_small_for_a_gpu(subject):
+    nodes = {"high": buffer(), "here": node("index")}
+    nodes["drawn"] = node("random", value="here.index", high="high")
+    given = np.full(200, 1.5e-38, np.float32)
+    assert (
+        verified(subject(nodes | {"out": write_buffer("drawn")}, high=given)).disagreement is None
+    )
+
+
+def test_a_loop_with_a_scatter_stops_at_its_own_condition(subject):
+    nodes = {
+        "data": buffer(),
+        "here": node("index"),
+        "start": loop("x", 3, x="data"),
+        "late": expression("i > 0", i="start.index"),
+        "counts": node(
+            "scatter",
+            {"mode": "add", "size": [9]},
+            at="here.index",
+            condition="late",
+            value="start.x",
+        ),
+        "stops": expression("x > 0.5", x="data"),
+        "end": loop_end("start", x="start.x", until="stops"),
+        "same": write_buffer("end.x"),
+        "result": write_buffer("counts"),
+    }
+    verdict = verified(subject(nodes, data=noise(9)))
+    assert verdict.disagreement is None and not verdict.loose
+
+
 def test_the_hue_of_8_bit_colours_is_checked(subject):
     nodes = {"photo": texture(), "hsv": node("rgb_to_hsv", color="photo"), "result": write("hsv")}
     verdict = verified(subject(nodes, photo=noise(30, 30, 4, dtype=np.uint8)))

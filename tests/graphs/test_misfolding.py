@@ -11,7 +11,19 @@ from kernelgraph.app.debugging.checks import find_first_nan
 from kernelgraph.app.debugging.subject import Subject
 from kernelgraph.graphs.model.fileformat import read_graph
 from kernelgraph.graphs.runtime.job import start_runner
-from support import chain, compiled, expression, node, noise, parameter, save, texture, write
+from support import (
+    chain,
+    compiled,
+    expression,
+    loop,
+    loop_end,
+    node,
+    noise,
+    parameter,
+    save,
+    texture,
+    write,
+)
 
 SWITCH = "#pragma optionNV(fastmath off)"
 A, B = noise(3, 17, 4) + 1, noise(3, 17, 4, seed=1) + 1
@@ -106,6 +118,7 @@ def test_a_swizzle_of_what_folds_to_a_constant(backend):
         ("min(max(a, 0), -1)", -1),
         ("max(min(a.wzyx, 1).wzyx, 8)", 8),
         ("min(-min(a, 0), -0.5)", -0.5),
+        ("min(max(0, a), -clamp(a, 8, 0) - 0.5)", -0.5),
         ("clamp(a, 0, vec4(1, -0.5, 2, 1))", np.clip(SIGNED, 0, [1, -0.5, 2, 1])),
         ("max(min(vec4(0, 8, -0.5, 1), clamp(a, 0, 1)), 0)", np.clip(SIGNED, 0, [0, 1, 0, 1])),
         (
@@ -164,12 +177,39 @@ def test_a_float_as_a_condition(condition, holds, backend):
     assert "!= 0.0" in program.source
 
 
-def test_a_search_for_nan_among_repeated_scalars_compiles(tmp_path):
-    nodes = {"a": texture(format="rgba32i"), "eta": parameter(0.5)}
-    nodes["bent"] = expression("refract(vec3(a.zzz), vec3(float(a.z)), eta)", a="a", eta="eta")
-    graph = read_graph(save(tmp_path / "g.graph", nodes | {"result": write("bent")}))
-    subject = Subject(graph, {"a": WHOLE})
-    assert find_first_nan(subject, lambda each: closing(start_runner(each, "gl")), 1) is None
+@pytest.mark.parametrize("flag", ["vec2((a.x > 0).xx)", "step(0, a.xx)"])
+def test_the_bits_of_a_flag(flag, backend):
+    program = formula(f"vec2(floatBitsToUint({flag})).xxxx * 0.5", a=SIGNED)
+    result = program.run({"a": SIGNED}, backend=backend)["result"]
+    np.testing.assert_array_equal(result[..., R], (SIGNED[..., R] > 0) * 0x3F800000 / 2)
+    assert "kg_kept(floatBitsToUint(" in program.source
+
+
+BENT = {
+    "eta": parameter(0.5),
+    "value": expression("refract(vec3(a.zzz), vec3(float(a.z)), eta)", a="a", eta="eta"),
+    "result": write("value"),
+}
+LOOPED = {
+    "count": parameter(2, "int"),
+    "first": node("atanh", value="a"),
+    "start": loop("u", "count", u="first"),
+    "next": expression("vec4(u.y) - u", u="start.u"),
+    "end": loop_end("start", u="next"),
+    "result": write("end.u", "rg32f"),
+    "other": write("first"),
+}
+
+
+@pytest.mark.parametrize(
+    ("nodes", "format", "data"),
+    [(BENT, "rgba32i", WHOLE), (LOOPED, "r32f", A[..., R] - 1)],
+    ids=["bent", "looped"],
+)
+def test_a_search_for_nan_among_repeated_scalars_compiles(nodes, format, data, tmp_path):
+    graph = read_graph(save(tmp_path / "g.graph", {"a": texture(format=format)} | nodes))
+    found = find_first_nan(Subject(graph, {"a": data}), lambda b: closing(start_runner(b, "gl")), 1)
+    assert found is None
 
 
 @pytest.mark.parametrize("reduction", ["any", "all"])
