@@ -66,7 +66,7 @@ def histogram(
     if others or count > 2**24:
         raise NodeError(f"setting 'bins': expected one number, up to {2**24:,}")
     over, builder = swept(scope, reach_of(value, low, high), size, "size"), scope.builder
-    x, start, end = _scaled_down(high - low, value, low, high)
+    x, start, end = _scaled_down(value, low, high)
     share = ((x - start) * (builder.number(x.type, count) / (end - start))).cast(Scalar.INT)
     is_counted = apply(
         ops.AND, apply(ops.GREATER_EQUAL, value, low), apply(ops.LESS_EQUAL, value, high)
@@ -92,13 +92,15 @@ def histogram(
     return found
 
 
-def _scaled_down(span: Expr, *values: Expr) -> Sequence[Expr]:
+def _scaled_down(value: Expr, low: Expr, high: Expr) -> Sequence[Expr]:
     """If their span is so wide that it overflows, or that a GPU flushes its reciprocal."""
-    is_wide = span > 2.0**100
+    given, is_wide = (value, low, high), high - low > 2.0**100
     if is_wide.constant is not None and not is_wide.constant.any():
-        return values
-    # No finite value reaches the limit. It keeps a driver from joining this factor with the next.
-    return [select(is_wide, apply(ops.MIN, each * 2.0**-32, 2.0**97), each) for each in values]
+        return given
+    x, start, end = (each * 2.0**-32 for each in given)
+    # The min keeps a driver from joining this factor with the next. What it changes is not counted.
+    scaled = apply(ops.MIN, x, end), start, end
+    return [select(is_wide, *pair) for pair in zip(scaled, given, strict=True)]
 
 
 @node("Parallel", "scan", "cumsum", "running total", "cumulative sum")

@@ -63,10 +63,10 @@ def color_ramp(
     color = scope.literal("color0", TYPES["vec4"], stops[0][1])
     for index, (position, components) in enumerate(stops[1:], 1):
         end = scope.literal(f"position{index}", _FLOAT, (position,))
+        # Two stops at one position make a step, which a steep slope would leave to rounding.
         if blend == "constant" or position == stops[index - 1][0]:
             t = apply(ops.GREATER_EQUAL, value, end).cast(Scalar.FLOAT)
         else:
-            # Measured back from the end, so that a stop has its own colour.
             width = max(position - stops[index - 1][0], TINY)
             t = clamp(
                 1 - (end - value) * scope.literal(f"slope{index}", _FLOAT, (1 / width,)), 0, 1

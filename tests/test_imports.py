@@ -49,7 +49,7 @@ STAGES = {
         "options liveness doubling lower",
         "stages tiles sharing transients placement",
         "layout plan script shapes clustering schedule",
-        "names declarations fast_math misfolding user_code",
+        "names declarations fast_math foresight misfolding user_code",
         "statements functions entry teamwork header glsl",
         "pipeline",
     ],

@@ -132,11 +132,15 @@ class Body:
         self._code = ChainMap({expr: Code(text) for expr, text in (given or {}).items()})
         # The variables that hold the results of each compound expression.
         self._results: ChainMap[Expr, list[Code]] = ChainMap()
+        # The nodes of the step that is being written, which the parts of its safe form lack.
+        self._defined_by = frozenset[str]()
         self._depths: dict[Expr, int] = {}
         self._turns: Counter[ValueType] = Counter()
         self._uses: Counter[Expr] = Counter()
+        repeats = shared.safe_forms.repeats
         for each in block.walk():
-            self._uses.update([*each.roots, *(a for e in each.steps for a in _written_args(e))])
+            self._uses.update(each.roots)
+            self._uses.update(a for e in each.steps for a in _written_args(e) * repeats(e))
         for index in indices:
             self._code[index] = self._variable(index, "index")
         self._steps(block)
@@ -275,6 +279,7 @@ class Body:
         return Code(f"{array}[{source.text}]")
 
     def _define(self, expr: Expr, uses: int) -> Code:
+        self._defined_by = self._nodes(expr)
         code = self._spell(expr)
         if expr.op is Form.RESULT:
             return code
@@ -293,7 +298,7 @@ class Body:
         is_cut = depth > _MAX_TREE_DEPTH
         self._depths[expr] = 0 if is_cut or uses > 1 else depth
         is_short = len(code.text) <= _MAX_INLINE_LENGTH
-        # WGSL refuses an overflow among literals.
+        # It gets a variable, as WGSL refuses an overflow among literals.
         is_literal = self._shared.safe_forms.of(expr).op is Form.CONSTANT
         if label is None and uses <= 1 and is_short and not (is_timely or is_cut or is_literal):
             return code._replace(nodes=nodes)
@@ -392,7 +397,7 @@ class Body:
 
     def _require_source(self, source: str, expr: Expr) -> None:
         users = self._shared.helpers.setdefault(source.strip(), set())
-        users.update(self._shared.program.origins.get(expr, ()))
+        users.update(self._nodes(expr) or self._defined_by)
 
 
 def _written_args(expr: Expr) -> tuple[Expr, ...]:

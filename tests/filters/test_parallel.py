@@ -156,6 +156,18 @@ def test_a_histogram_counts_as_numpys(bins, shape, backend):
         np.testing.assert_array_equal(job.read("result"), expected)
 
 
+def test_a_histogram_up_to_infinity_has_all_in_its_first_bin(backend):
+    nodes = {
+        "values": buffer(),
+        "high": node("reduce", {"operation": "max"}, value="values"),
+        "counts": node("histogram", {"bins": 4}, value="values", high="high"),
+        "result": write_buffer("counts"),
+    }
+    values = np.float32([0, 1, 1e30, 1e38, 3e38, np.inf])
+    counts = compiled(nodes).run({"values": values}, backend=backend)["result"]
+    assert counts.tolist() == [6, 0, 0, 0]
+
+
 @pytest.mark.parametrize("high", [3e38, "high"])
 def test_a_histogram_may_span_more_than_a_float_holds(high, backend):
     nodes = {

@@ -140,6 +140,43 @@ def test_a_limit_that_crosses_those_of_eight_bits(text, level, backend):
     assert (result == level).all()
 
 
+@pytest.mark.parametrize(
+    ("divisor", "in_numpy"),
+    [
+        ("clamp(a, 0, vec4(0, 1, 1, 1)).xxxx", 0.0),
+        ("min(max(a, 1), 0)", 0.0),
+        ("-min(max(a, 1), 0)", -0.0),
+        ("clamp(b, 0, vec4(1, 0, 1, 1))", [1, 0, 1, 1]),
+    ],
+)
+@pytest.mark.parametrize("device", ["gl", "wgpu"])
+def test_a_divisor_that_limits_make_zero(divisor, in_numpy, device):
+    given = {"a": SIGNED, "b": B} if "(a" in divisor else {"b": B}
+    result = formula(f"b / {divisor}", **given).run(given, backend=device)["result"]
+    with np.errstate(divide="ignore"):
+        np.testing.assert_allclose(result, B / np.float32(in_numpy), rtol=1e-6)
+
+
+def test_limits_that_meet_at_zeros_of_two_signs_are_left_alone():
+    assert "min(-min(" in formula("1 / min(-min(a, 0), 0)", a=A).source
+
+
+def test_what_is_limited_by_components_is_computed_once():
+    text = "max(sample(lit, ivec2(a.xy)), max(a, vec4(1, 2, 3, 4)))"
+    nodes = {"a": texture(), "lit": node("sqrt", value="a")}
+    nodes["e"] = expression(text, lit="lit", a="a")
+    source = compiled(nodes | {"result": write("e")}).source
+    assert "vec4(max(" in source
+    assert source.count("lit_at(") == 2
+
+
+def test_a_helper_of_a_safe_form_belongs_to_its_node():
+    shader = formula("min(i, -i.yzwx) + ivec4(isnan(a))", a=A, i=WHOLE)._compilation.shader
+    for helper in ("ivec4 kg_kept(", "bool kg_is_nan("):
+        (line,) = (each for each in shader.lines if each.text.startswith(helper))
+        assert line.nodes == {"formula"}
+
+
 def test_limits_cross_through_a_read():
     nodes = {"a": texture(), "lit": node("max", a="a", b=0)}
     nodes["low"] = expression("min(sample(lit, ivec2(1)), -1)", lit="lit")
