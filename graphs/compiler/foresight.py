@@ -113,4 +113,6 @@ def _negates(whole: Expr) -> bool:
         return holds(whole.args[0], 0)
     if whole.op is ops.MULTIPLY:
         return any(holds(arg, -1) for arg in whole.args)
+    if whole.op in (ops.MODULO, ops.FLOOR_DIVIDE):  # their helpers end in a negation
+        return (divisor := whole.args[1].constant) is not None and bool((divisor < 0).any())
     return whole.op in (ops.NEGATE, ops.SIGN) or _is_flag(whole)

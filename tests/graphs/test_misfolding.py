@@ -194,6 +194,16 @@ def test_a_negated_integer_among_three(negated, device):
     assert program.source.count("kg_kept(") == 2
 
 
+@pytest.mark.parametrize(("symbol", "in_numpy"), [("%", np.remainder), ("//", np.floor_divide)])
+@pytest.mark.parametrize("device", ["gl", "wgpu"])
+def test_a_negative_divisor_among_three(symbol, in_numpy, device):
+    program = formula(f"max(max(i.y, i.x {symbol} -4), i.z)", "r32i", i=WHOLE)
+    result = program.run({"i": WHOLE}, backend=device)["result"]
+    expected = np.maximum(in_numpy(WHOLE[..., R], -4), WHOLE[..., G:ALPHA].max(-1))
+    np.testing.assert_array_equal(result, expected)
+    assert program.source.count("kg_kept(") == 2
+
+
 def test_a_sign_among_three(backend):
     text = "vec4(min(min((-i.xyz).xxy, sign(ivec3(a.yyx > 0))), max(i.xxx, -i.wzy)), 0)"
     result = formula(text, a=SIGNED, i=WHOLE).run({"a": SIGNED, "i": WHOLE}, backend=backend)
