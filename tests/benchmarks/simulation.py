@@ -35,6 +35,11 @@ def in_numpy(p, v):
     return p, v
 
 
+def require_right(result, expected):
+    """For 60 million numbers, NumPy's own assertion takes many seconds."""
+    assert (error := np.abs(result - expected).max()) <= 1e-5, f"it is off by {error}"
+
+
 def by_hand(gl, data, kind, threads):
     shader = gl.compute_shader(f"""#version 430
         layout(local_size_x = {threads}) in;
@@ -73,7 +78,7 @@ def in_torch(p, v, gravity):
 def torch_contender(step, p, v, expected):
     gravity = torch.from_numpy(GRAVITY).cuda()
     held = list(step(torch.from_numpy(p).cuda(), torch.from_numpy(v).cuda(), gravity))
-    np.testing.assert_allclose(torch.stack(held, 1).cpu().numpy(), expected, atol=1e-5)
+    require_right(torch.stack(held, 1).cpu().numpy(), expected)
 
     def run():
         held[:] = step(*held, gravity)
@@ -93,15 +98,13 @@ def particles(gl, jobs):
     )
     job.step(kernel="move")
     moved = job.read("particles")
-    np.testing.assert_allclose(
-        np.stack([moved["position"], moved["velocity"]], 1), expected, atol=1e-5
-    )
+    require_right(np.stack([moved["position"], moved["velocity"]], 1), expected)
     contenders = {"kernelgraph": lambda: (job.step(QUEUED, kernel="move"), job.wait())}
     padded = np.pad(np.stack([p, v], 1), ((0, 0), (0, 0), (0, 1)))
     for kind in KINDS:
         for threads in (256, 1024):
             run, result = by_hand(gl, padded, kind, threads)
-            np.testing.assert_allclose(result, expected, atol=1e-5)
+            require_right(result, expected)
             contenders[f"by hand, {kind}, {threads}"] = queued(run, gl.finish)
     contenders["torch"] = torch_contender(in_torch, p, v, expected)
     contenders["torch.compile"] = torch_contender(torch.compile(in_torch), p, v, expected)
