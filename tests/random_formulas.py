@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
+from kernelgraph.graphs.datatypes import Scalar, ValueType
 from support import buffer, compiled, expression, node, write_buffer
 
-VECTORS = {"float": "vec", "int": "ivec", "uint": "uvec", "bool": "bvec"}
 NUMBERS = {
     "float": [0, 0, 1, 1, -1, 2, 0.5, -0.5, 8],
     "int": [0, 0, 1, -1, 2, 3, -4, 31],
@@ -57,7 +57,7 @@ _SCALARS = {"F": "float", "I": "int", "U": "uint", "B": "bool"}
 
 
 def type_name(scalar, size):
-    return scalar if size == 1 else f"{VECTORS[scalar]}{size}"
+    return str(ValueType(Scalar(scalar), size))
 
 
 def _picks(random, size, among):

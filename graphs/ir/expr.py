@@ -199,15 +199,7 @@ class Expr:
         return apply(ops.MULTIPLY, other, self)
 
     def __truediv__(self, other: Operand) -> "Expr":
-        _, divisor = alike(self, other)
-        if (known := divisor.constant) is None or known.all():
-            return apply(ops.DIVIDE, self, divisor)
-        # Mesa folds a division by a literal 0 to 0, so those components multiply by infinity.
-        infinities = np.where(known == 0, np.copysign(np.inf, known), 1)
-        factor, rest = (
-            self.builder.constant(divisor.type, n) for n in (infinities, known + (known == 0))
-        )
-        return apply(ops.DIVIDE, self, rest) * factor
+        return apply(ops.DIVIDE, self, other)
 
     def __neg__(self) -> "Expr":
         return apply(ops.NEGATE, self)

@@ -116,6 +116,7 @@ def test_a_swizzle_of_what_folds_to_a_constant(backend):
     ("text", "expected"),
     [
         ("min(max(a, 0), -1)", -1),
+        ("min(max(step(-1, a), 0), -1)", -1),
         ("max(min(a.wzyx, 1).wzyx, 8)", 8),
         ("min(-min(a, 0), -0.5)", -0.5),
         ("min(max(0, a), -clamp(a, 8, 0) - 0.5)", -0.5),
@@ -145,6 +146,7 @@ def test_a_limit_that_crosses_those_of_eight_bits(text, level, backend):
     [
         ("clamp(a, 0, vec4(0, 1, 1, 1)).xxxx", 0.0),
         ("min(max(a, 1), 0)", 0.0),
+        ("vec4(0, 1, 0, 2)", [0, 1, 0, 2]),
         ("-min(max(a, 1), 0)", -0.0),
         ("clamp(b, 0, vec4(1, 0, 1, 1))", [1, 0, 1, 1]),
     ],

@@ -72,6 +72,20 @@ def test_a_scatter_onto_rounded_values_is_no_disagreement(device, tmp_path):
     assert hold_equal(case, device, "numpy")["outputs"] == 1
 
 
+def test_a_length_that_rounding_decides_is_not_held_end_to_end(device, tmp_path):
+    nodes = {
+        "data": buffer(),
+        "wave": node("sin", value="data"),
+        "low": node("less", a="wave", b=0),
+        "kept": node("append", value="data", condition="low"),
+        "result": write_buffer("kept.length"),
+    }
+    graph = read_graph(save(tmp_path / "g.graph", nodes))
+    case = Case(graph, {"data": noise(200) * 1e9}, steps=1, live=False, seed=0, plan=())
+    counts = hold_equal(case, device, "numpy")
+    assert (counts["outputs"], counts["outputs end to end"]) == (1, 0)
+
+
 def checked(case, device, debugs_on):
     try:
         return hold_equal(case, device, debugs_on)
