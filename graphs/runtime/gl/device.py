@@ -9,23 +9,19 @@ import numpy as np
 from kernelgraph.graphs.compiler.plan import Kernel
 from kernelgraph.graphs.datatypes import Array, Scalar, Size
 from kernelgraph.graphs.diagnostics import DeviceError, GraphError
-from kernelgraph.graphs.formats import Format
 from kernelgraph.graphs.runtime.binding import Binding
 from kernelgraph.graphs.runtime.contents import Footprint
 from kernelgraph.graphs.runtime.device import Device, Dispatcher, Limits, Storage
 from kernelgraph.graphs.runtime.gl import entry_points, faults
 from kernelgraph.graphs.runtime.gl.dispatcher import GLDispatcher
 from kernelgraph.graphs.runtime.gl.entry_points import GLCalls
+from kernelgraph.graphs.runtime.gl.mover import Mover
 from kernelgraph.graphs.timing.spans import Spans
 
 if TYPE_CHECKING:
     import moderngl
 
 MODERNGL_DTYPES = {"8": "f1", "16f": "f2", "32f": "f4", "32i": "i4", "32ui": "u4"}
-_GL_TYPES = {"8": 0x1401, "16f": 0x140B, "32f": 0x1406, "32i": 0x1404, "32ui": 0x1405}
-_GL_LAYOUTS = {1: 0x1903, 2: 0x8227, 4: 0x1908}
-_GL_INTEGER_LAYOUTS = {1: 0x8D94, 2: 0x8228, 4: 0x8D99}
-_TARGETS = {2: entry_points.TEXTURE_2D, 3: entry_points.TEXTURE_3D}
 _GL_NEAREST, _GL_LINEAR = 0x2600, 0x2601
 _WIDE_LIMITS = ("MAX_SHADER_STORAGE_BLOCK_SIZE", "MAX_COMPUTE_SHARED_MEMORY_SIZE")
 
@@ -40,6 +36,7 @@ class GLDevice(Device):
     def __init__(self, context: "moderngl.Context", address_of: Callable[[str], int]) -> None:
         self.context, info = context, context.info
         self.gl = GLCalls(address_of)
+        self.mover = Mover(context, self.gl)
         # The one whose program and uniforms are still bound.
         self.last_launcher: object = None
         buffer_bytes, shared_bytes = (self._number(getattr(entry_points, n)) for n in _WIDE_LIMITS)
@@ -128,55 +125,28 @@ class GLDevice(Device):
         handle.release()
 
     def upload(self, storage: Storage, array: Array, at: Size = (0, 0, 0)) -> None:
-        footprint, gl = storage.footprint, self.gl
         self.transfers += 1
         assert array.flags.c_contiguous and array.dtype == storage.array_form[1]
-        assert array.shape[-1] == footprint.depth
-        if footprint.format is None:
-            gl.bind_buffer(entry_points.COPY_WRITE_BUFFER, storage.handle.glo)
-            start = at[0] * 4 * footprint.depth
-            gl.set_buffer(entry_points.COPY_WRITE_BUFFER, start, array.nbytes, array.ctypes.data)
-        else:
-            storage.handle.use(0)
-            gl.pixel_store(entry_points.UNPACK_ALIGNMENT, 1)
-            rank = len(footprint.size)
-            region = (*at[:rank], *array.shape[-2::-1])
-            write = gl.set_volume if rank == 3 else gl.set_image
-            write(
-                _TARGETS[rank], 0, *region, *_transfer_format(footprint.format), array.ctypes.data
-            )
+        assert array.shape[-1] == storage.footprint.depth
+        self.mover.upload(storage, array, at)
         self.check("uploading data")
 
     def copy(self, source: Storage, target: Storage) -> None:
-        footprint, gl = target.footprint, self.gl
-        assert footprint.format == source.footprint.format
-        if footprint.format is None:
-            gl.bind_buffer(entry_points.COPY_READ_BUFFER, source.handle.glo)
-            gl.bind_buffer(entry_points.COPY_WRITE_BUFFER, target.handle.glo)
-            gl.copy_buffer(
-                entry_points.COPY_READ_BUFFER, entry_points.COPY_WRITE_BUFFER, 0, 0, footprint.bytes
-            )
-        else:
-            corner = (_TARGETS[len(footprint.size)], 0, 0, 0, 0)
-            sides = (*footprint.size, 1)[:3]
-            gl.copy_image(source.handle.glo, *corner, target.handle.glo, *corner, *sides)
+        assert target.footprint.format == source.footprint.format
+        self.mover.copy(source, target)
         self.check("copying data")
 
     def download(self, storage: Storage, length: int | None = None) -> Array:
-        footprint, gl = storage.footprint, self.gl
         self.transfers += 1
         shape, dtype = storage.array_form
-        array = np.empty(shape if length is None else (length, footprint.depth), dtype)
-        if footprint.format is None:
-            gl.bind_buffer(entry_points.COPY_WRITE_BUFFER, storage.handle.glo)
-            gl.get_buffer(entry_points.COPY_WRITE_BUFFER, 0, array.nbytes, array.ctypes.data)
-        else:
-            storage.handle.use(0)
-            gl.pixel_store(entry_points.PACK_ALIGNMENT, 1)
-            target = _TARGETS[len(footprint.size)]
-            gl.get_image(target, 0, *_transfer_format(footprint.format), array.ctypes.data)
+        array = np.empty(shape if length is None else (length, storage.footprint.depth), dtype)
+        self.mover.download(storage, array)
         self.check("reading data back")
         return array
+
+    def close(self) -> None:
+        self.mover.close()
+        super().close()
 
     def flush(self) -> None:
         self.gl.flush()
@@ -189,8 +159,3 @@ class GLDevice(Device):
         """OpenGL fails silently unless it is asked."""
         if (error := self.context.error) != "GL_NO_ERROR":
             raise DeviceError(f"{self.renderer} reported {error} while {doing}")
-
-
-def _transfer_format(image_format: Format) -> tuple[int, int]:
-    layouts = _GL_LAYOUTS if image_format.scalar is Scalar.FLOAT else _GL_INTEGER_LAYOUTS
-    return layouts[image_format.channels], _GL_TYPES[image_format.storage]

@@ -6,7 +6,7 @@ freeze the others. ctypes releases the lock.
 
 import ctypes
 from collections.abc import Callable
-from ctypes import c_int, c_ssize_t, c_uint, c_void_p
+from ctypes import c_int, c_ssize_t, c_uint, c_uint64, c_void_p
 from typing import Any
 
 COMPUTE_SHADER = 0x91B9
@@ -18,6 +18,8 @@ TEXTURE_2D = 0x0DE1
 TEXTURE_3D = 0x806F
 COPY_READ_BUFFER = 0x8F36
 COPY_WRITE_BUFFER = 0x8F37
+PIXEL_PACK_BUFFER = 0x88EB
+PIXEL_UNPACK_BUFFER = 0x88EC
 DISPATCH_INDIRECT_BUFFER = 0x90EE
 MAX_COMPUTE_SHARED_MEMORY_SIZE = 0x8262
 MAX_SHADER_STORAGE_BLOCK_SIZE = 0x90DE
@@ -61,6 +63,17 @@ class GLCalls:
         self.copy_buffer = load("glCopyBufferSubData", None, c_uint, c_uint, *[c_ssize_t] * 3)
         self.copy_image = load(
             "glCopyImageSubData", None, *[c_uint, c_uint, *[c_int] * 4] * 2, *[c_int] * 3
+        )
+        self.create_buffers = load("glGenBuffers", None, c_int, c_void_p)
+        self.delete_buffers = load("glDeleteBuffers", None, c_int, c_void_p)
+        self.map_buffer = load("glMapBufferRange", c_void_p, c_uint, c_ssize_t, c_ssize_t, c_uint)
+        self.create_fence = load("glFenceSync", c_void_p, c_uint, c_uint)
+        self.await_fence = load("glClientWaitSync", c_uint, c_void_p, c_uint, c_uint64)
+        self.delete_fence = load("glDeleteSync", None, c_void_p)
+        # These two are newer than OpenGL 4.3, and may be null.
+        self.buffer_storage = load("glBufferStorage", None, c_uint, c_ssize_t, c_void_p, c_uint)
+        self.get_region = load(
+            "glGetTextureSubImage", None, c_uint, *[c_int] * 7, c_uint, c_uint, c_int, c_void_p
         )
         self.get_integer = load("glGetInteger64v", None, c_uint, c_void_p)
         self.get_integers = load("glGetIntegerv", None, c_uint, c_void_p)
