@@ -385,8 +385,48 @@ _NAMES = Case(
     },
 )
 
+# Each kernel stores its elements in parts.
+_WIDE = Case(
+    {
+        "bodies": buffer("Body"),
+        "turns": buffer("mat4"),
+        "old": node("break_struct", value="bodies"),
+        "moved": expression("b.position + b.velocity", b="bodies"),
+        "flags": expression("!b.flags", b="bodies"),
+        "id": expression("b.id + 1u", b="bodies"),
+        "next": node(
+            "make_struct",
+            {"type": "Body"},
+            **{"position": "moved", "id": "id", "flags": "flags"},
+            **{"velocity": "old.position", "cell": "old.cell"},
+        ),
+        "store": write_buffer("next", name="bodies"),
+        "turned": expression("transpose(m)", m="turns"),
+        "others": write_buffer("turned"),
+    },
+    {
+        "bodies": _filled(
+            300,
+            [
+                *(("position", "f4", 3), ("id", "u4"), ("flags", "?", 3)),
+                *(("velocity", "f4", 3), ("cell", "i4")),
+            ],
+        ),
+        "turns": noise(1100, 4, 4),
+    },
+    top={
+        "structs": {
+            "Body": [
+                *(["position", "vec3"], ["id", "uint"], ["flags", "bvec3"]),
+                *(["velocity", "vec3"], ["cell", "int"]),
+            ]
+        }
+    },
+)
+
 FEATURES = {
     "layout": _LAYOUT,
+    "wide": _WIDE,
     "images": _IMAGES,
     "cooperation": _COOPERATION,
     "loops": _LOOPS,

@@ -96,7 +96,9 @@ class _Rewriter:
     def _line(self, line):
         line = line.split("//")[0].rstrip()
         if found := _BUFFER.match(line):
-            self._spaces[found[2]] = "bounded" if found[1] else "buffer"
+            # A group stores the parts of its own elements, so several threads share each.
+            is_shared_out = f"Parts {found[2]}[]" in line
+            self._spaces[found[2]] = "bounded" if found[1] or is_shared_out else "buffer"
         elif found := _ARRAYS.fullmatch(line):
             names = re.findall(r"(\w+)\[", line)
             self._spaces |= dict.fromkeys(names, "shared" if found[1] else "bounded")

@@ -48,7 +48,7 @@ STAGES = {
         "order check levels",
         "options liveness doubling lower",
         "stages tiles sharing transients placement",
-        "layout plan script shapes clustering schedule",
+        "layout coalescing plan script shapes clustering schedule",
         "names declarations fast_math foresight misfolding user_code",
         "statements functions entry teamwork header glsl",
         "pipeline",

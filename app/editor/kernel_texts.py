@@ -80,6 +80,8 @@ def method_text(plan: Plan, kernel: Kernel) -> str:
         if (sharing.slides or sharing.columns) and kernel.per_thread > 1:
             along = "down a column" if sharing.axis else "along a row"
             parts.append(f"runs of {kernel.per_thread} pixels {along} share their reads")
+    if kernel.coalescing:
+        parts.append("neighbours store neighbouring parts")
     if kernel.shared_arrays:
         parts.append("threads exchange values")
     if shared := kernel.shared_bytes:

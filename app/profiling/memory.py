@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 
-from kernelgraph.graphs.compiler.entry import changed_leaves, written_roots
+from kernelgraph.graphs.compiler.entry import written_roots
 from kernelgraph.graphs.compiler.plan import Kernel
 from kernelgraph.graphs.composites import leaves, padded
 from kernelgraph.graphs.ir.expr import Expr, Form, postorder, through_reads
@@ -62,7 +62,7 @@ def traffic(binding: Binding, kernel: Kernel) -> dict[Resource, int]:
         moved[resource] += touched * _element_bytes(binding, resource, loaded.get(resource))
     for store in kernel.stores:
         target = store.target
-        each = _element_bytes(binding, target, {leaf for leaf, _ in changed_leaves(kernel, store)})
+        each = _element_bytes(binding, target, {leaf for leaf, _ in kernel.stored_leaves(store)})
         touched = count(target) if store.folds else min(count(target), threads)
         moved[target] += touched * each * (2 if store.mode.is_atomic else 1)
     return moved

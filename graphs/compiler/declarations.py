@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from kernelgraph.graphs.compiler.coalescing import Parts
 from kernelgraph.graphs.compiler.names import Names, is_legal
 from kernelgraph.graphs.compiler.plan import Kernel
-from kernelgraph.graphs.composites import Composite, WireType, leaves, padded, structs_in
+from kernelgraph.graphs.composites import Composite, Leaf, WireType, leaves, padded, structs_in
 from kernelgraph.graphs.datatypes import Scalar, ValueType
 from kernelgraph.graphs.diagnostics import located
 from kernelgraph.graphs.ir.program import Mode, Store
@@ -103,6 +104,10 @@ class Declared:
             f"imageSize({name})" if resource in self.kernel.written else f"textureSize({name}, 0)"
         )
 
+    def parts_of(self, resource: Resource) -> Parts | None:
+        """Where a buffer is declared as those, and not as its fields."""
+        return self.kernel.coalescing.parts.get(resource) if self.kernel.coalescing else None
+
     def _member(self, buffer: Resource, at: str, leaf: int) -> tuple[str, ValueType | None]:
         """Its text, and its type if that is wider than the leaf."""
         kind = padded(buffer.element)
@@ -118,12 +123,24 @@ class Declared:
         """A buffer's is at an index."""
         resource = self._bound(resource)
         name = self.names[resource]
+        if parts := self.parts_of(resource):
+            return _unpacked(f"{name}[{at}]", parts, leaves(resource.element)[leaf])
         if resource.is_buffer:
             text, wider = self._member(resource, at, leaf)
             return f"{text}.xyz" if wider else text
         grey = ".rrra" if resource.format and resource.format.channels == 1 else ""
         is_image = resource in self.kernel.written
         return (f"imageLoad({name}, {at})" if is_image else f"texelFetch({name}, {at}, 0)") + grey
+
+
+def _unpacked(element: str, parts: Parts, leaf: Leaf) -> str:
+    (number, first), kind = parts.place_of(leaf), leaf.type
+    text = f"{element}.part[{number}]"
+    if kind.size < parts.type.size:
+        text += f".{'xyzw'[first : first + kind.size]}"
+    if kind.scalar is parts.type.scalar:
+        return text
+    return f"{'uintBitsToFloat' if kind.scalar is Scalar.FLOAT else kind}({text})"
 
 
 def declare(kernel: Kernel, structs: Structs, names: Names) -> Declared:
@@ -185,6 +202,11 @@ def _buffer(
     access = "" if resource in declared.kernel.written else "readonly "
     block = names.take(name.title().replace("_", ""))
     opening = f"layout(std430, binding = {binding}) restrict {access}buffer {block}"
+    if parts := declared.parts_of(resource):
+        whole = declared.structs.spell(padded(resource.element))
+        kind = names.take(f"{whole[0].upper()}{whole[1:]}Parts")
+        struct = f"struct {kind} {{ {parts.type} part[{parts.number}]; }};  // laid out as {whole}"
+        return f"{struct}\n{opening} {{ {kind} {name}[]; }};"
     if store is None or not store.mode.is_atomic:
         kind = declared.structs.spell(padded(resource.element))
         return f"{opening} {{ {kind} {name}[]; }};"

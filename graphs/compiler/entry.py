@@ -36,11 +36,7 @@ def main_function(shared: Globals, kernel: Kernel) -> list[Line]:
     else:
         work = [Line(f"if ({outside}) return;"), Line(""), *body.lines, *stores]
 
-    def nodes_of(form: Form) -> frozenset[str]:
-        used = (expr for expr in kernel.expressions if expr.op is form)
-        return frozenset().union(*(shared.program.origins.get(expr, ()) for expr in used))
-
-    work.insert(0, Line(f"{kind} {place} = {_own_place(shared, kernel)};", nodes_of(Form.PLACE)))
+    work.insert(0, place_line(shared, kernel))
     if is_batched:
         work = [*fetching, *_for_each_row(kernel, work)]
     elif kernel.per_thread > 1:
@@ -51,8 +47,19 @@ def main_function(shared: Globals, kernel: Kernel) -> list[Line]:
             Line("}"),
         ]
     extent = Body(shared, block_of([]), rank).code(kernel.stores[0].extent).text
-    size = Line(f"{kind} size = {extent};", nodes_of(Form.EXTENT))
+    size = Line(f"{kind} size = {extent};", _nodes_of(shared, kernel, Form.EXTENT))
     return [Line("void main() {"), *indented([size, *work]), Line("}")]
+
+
+def place_line(shared: Globals, kernel: Kernel) -> Line:
+    rank = kernel.size.rank
+    text = f"{TYPES['int'].sized(rank)} {PLACES[rank]} = {_own_place(shared, kernel)};"
+    return Line(text, _nodes_of(shared, kernel, Form.PLACE))
+
+
+def _nodes_of(shared: Globals, kernel: Kernel, form: Form) -> frozenset[str]:
+    used = (expr for expr in kernel.expressions if expr.op is form)
+    return frozenset().union(*(shared.program.origins.get(expr, ()) for expr in used))
 
 
 def _for_each_row(kernel: Kernel, lines: list[Line]) -> list[Line]:
@@ -97,20 +104,9 @@ def _own_place(shared: Globals, kernel: Kernel) -> str:
     return "ivec2(gl_GlobalInvocationID.xy)" if rank == 2 else "ivec3(gl_GlobalInvocationID)"
 
 
-def changed_leaves(kernel: Kernel, store: Store) -> list[tuple[int, Expr]]:
-    """The leaves to store. In place, a field that keeps its value is left alone."""
-    source = store.target.updates
-    can_skip = store.target.is_buffer and source in kernel.in_place
-    return [
-        (leaf, value)
-        for leaf, value in enumerate(store.values)
-        if not (can_skip and value.op is Form.LOAD and value.attr == (source, leaf))
-    ]
-
-
 def written_roots(kernel: Kernel, store: Store) -> list[Expr]:
     """Each root as often as the text has it."""
-    values = [value for _, value in changed_leaves(kernel, store)]
+    values = [value for _, value in kernel.stored_leaves(store)]
     copies = store.values[0].type.size if store.mode.is_atomic else 1
     # An atomic's index gets a variable: NVIDIA's compiler can fail on a `?:` in its place.
     at = [] if store.at is None else [store.at] * (copies * len(values) + store.mode.is_atomic)
@@ -119,7 +115,7 @@ def written_roots(kernel: Kernel, store: Store) -> list[Expr]:
 
 def store_lines(shared: Globals, kernel: Kernel, body: Body, store: Store) -> list[Line]:
     declared, target, rank = shared.declared, store.target, kernel.size.rank
-    values = [(leaf, body.code(value)) for leaf, value in changed_leaves(kernel, store)]
+    values = [(leaf, body.code(value)) for leaf, value in kernel.stored_leaves(store)]
     at = Code(PLACES[rank]) if store.at is None else body.code(store.at)
     if not target.is_buffer:
         texts = [f"imageStore({declared.names[target]}, {at.text}, {values[0][1].text});"]

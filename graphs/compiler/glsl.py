@@ -19,6 +19,7 @@ from kernelgraph.graphs.compiler.header import header
 from kernelgraph.graphs.compiler.names import Names, is_legal
 from kernelgraph.graphs.compiler.plan import Kernel, Plan, resources_of
 from kernelgraph.graphs.compiler.statements import Globals
+from kernelgraph.graphs.compiler.teamwork.coalesced import coalesced_kernel
 from kernelgraph.graphs.compiler.teamwork.neighbours import Neighbours
 from kernelgraph.graphs.compiler.teamwork.product import product_kernel
 from kernelgraph.graphs.compiler.teamwork.sweeps import sweep_kernel
@@ -130,6 +131,8 @@ def _kernel(
     elif kernel.sharing:
         neighbours = Neighbours(shared, kernel.sharing)
         functions, main = [*neighbours.readers(), *functions], neighbours.rest()
+    elif kernel.coalescing:
+        main = coalesced_kernel(shared, kernel.coalescing)
     else:
         main = main_function(shared, kernel)
     helpers = [

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
+from kernelgraph.graphs.compiler.coalescing import Coalescing, changed_leaves
 from kernelgraph.graphs.compiler.layout import UniformBlock
 from kernelgraph.graphs.compiler.sharing import Shape, Sharing
 from kernelgraph.graphs.compiler.tiles import bytes_of
@@ -66,6 +67,7 @@ class Kernel:
     sharing: Sharing | None = None
     # Whether neither its result nor its user asks for these groups.
     is_tunable: bool = False
+    coalescing: Coalescing | None = None
 
     @property
     def shape(self) -> Shape:
@@ -106,6 +108,9 @@ class Kernel:
     def written(self) -> frozenset[Resource]:
         return frozenset(resource for store in self.stores for resource in store.written)
 
+    def stored_leaves(self, store: Store) -> list[tuple[int, Expr]]:
+        return changed_leaves(store, () if self.coalescing else self.in_place)
+
     @cached_property
     def shared_arrays(self) -> list[tuple[ValueType, int]]:
         """Exchanges of one type take turns at two arrays, so that one barrier each is enough."""
@@ -131,6 +136,8 @@ class Kernel:
         threads = math.prod(self.group_size)
         if self.sharing:
             return self.sharing.bytes(self.shape)
+        if self.coalescing:
+            return self.coalescing.bytes(threads)
         if self.sweep is None:
             return threads * sum(bytes_of(kind) for kind, _ in self.shared_arrays)
         first, each = self.stores[0], sum(bytes_of(store.values[0].type) for store in self.stores)

@@ -6,10 +6,18 @@ from dataclasses import replace
 from itertools import chain, count
 
 from kernelgraph.graphs.compiler.clustering import Cluster, cluster
+from kernelgraph.graphs.compiler.coalescing import coalescing_of
 from kernelgraph.graphs.compiler.layout import lay_out
 from kernelgraph.graphs.compiler.liveness import live_stores, touched
 from kernelgraph.graphs.compiler.plan import MAX_GROUPS, Kernel, Phase, Plan
-from kernelgraph.graphs.compiler.shapes import GROUP_SIZES, candidates, shaped, usual_shape
+from kernelgraph.graphs.compiler.shapes import (
+    GROUP_SIZES,
+    candidates,
+    is_light,
+    is_long_row,
+    shaped,
+    usual_shape,
+)
 from kernelgraph.graphs.compiler.sharing import Shape, Sharing, sharing_of, with_columns
 from kernelgraph.graphs.datatypes import TYPES, Scalar
 from kernelgraph.graphs.diagnostics import Diagnostic, GraphError, quoted
@@ -146,6 +154,8 @@ class _Maker:
         )
         if not is_free:
             return kernel
+        if is_light(kernel) and is_long_row(own.size) and not kernel.sweep:
+            kernel = replace(kernel, coalescing=coalescing_of(stores, in_place))
         kernel, wanted = shaped(kernel, usual_shape(kernel)), self._shapes.get(name)
         return shaped(kernel, wanted) if wanted and wanted in candidates(kernel) else kernel
 

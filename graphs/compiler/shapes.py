@@ -12,7 +12,7 @@ from kernelgraph.graphs.composites import stride
 from kernelgraph.graphs.datatypes import Size, Triple
 from kernelgraph.graphs.ir.expr import COMPOUND, Form
 from kernelgraph.graphs.ir.program import PARTS, Mode, Pass, Sweep
-from kernelgraph.graphs.ir.resources import FixedSize
+from kernelgraph.graphs.ir.resources import FixedSize, SizeRule
 
 GROUP_SIZES: dict[int, Triple] = {1: (256, 1, 1), 2: (16, 16, 1), 3: (16, 4, 4)}
 # More elements a thread hide memory latency where they are narrow and the work is light.
@@ -32,6 +32,16 @@ def shaped(kernel: Kernel, shape: Shape) -> Kernel:
     return replace(kernel, group_size=shape.group_size, per_thread=shape.per_thread)
 
 
+def is_light(kernel: Kernel) -> bool:
+    is_plain = not any(expr.op in COMPOUND for expr in kernel.expressions)
+    return is_plain and kernel.operations <= _LIGHT_OPERATIONS
+
+
+def is_long_row(size: SizeRule) -> bool:
+    """Whether it is a buffer's length that may be long enough for memory to bound the work."""
+    return size.rank == 1 and not (isinstance(size, FixedSize) and size.size[0] < _LONG_BUFFER)
+
+
 def usual_shape(kernel: Kernel) -> Shape:
     size, stores, expressions = kernel.size, kernel.stores, kernel.expressions
     usual = GROUP_SIZES[size.rank]
@@ -43,13 +53,14 @@ def usual_shape(kernel: Kernel) -> Shape:
     widths = [
         each.format.pixel_bytes if each.format else 4 * stride(each.element) for each in targets
     ]
-    is_plain = not any(expr.op in COMPOUND for expr in expressions)
-    if kernel.operations > _LIGHT_OPERATIONS or not is_plain or size.rank == 3:
+    if not is_light(kernel) or size.rank == 3:
         return Shape(usual)
     if size.rank == 2:
         return Shape(usual, 2 if sum(widths) <= _NARROW_BYTES else 1)
-    if isinstance(size, FixedSize) and size.size[0] < _LONG_BUFFER:
+    if isinstance(size, FixedSize) and not is_long_row(size):
         return Shape((min(size.size[0], usual[0]), 1, 1))
+    if kernel.coalescing:
+        return Shape((kernel.coalescing.threads, 1, 1))
     fetched = sum(expr.type.size for expr in expressions if expr.op is Form.LOAD)
     is_streaming = kernel.operations <= _STREAMING_OPERATIONS and all(
         store.mode is Mode.OWN for store in stores
@@ -96,7 +107,7 @@ def _offers(kernel: Kernel) -> Iterator[Shape]:
         yield from _each([(16, 16), (32, 8), (32, 16), (64, 4), (32, 32)], (2, 4, 8, 16))
     elif rank == 1:
         # A thread's elements share Mesa's budget of iterations.
-        rows = (1,) if kernel.looping_nodes else (1, 2, 4, 8, 16)
+        rows = (1,) if kernel.looping_nodes or kernel.coalescing else (1, 2, 4, 8, 16)
         yield from _each([(64,), (128,), (256,), (512,), (1024,)], rows)
     elif rank == 2:
         sizes = [(8, 8), (16, 8), (16, 16), (32, 4), (32, 8), (32, 16), (64, 4), (32, 32)]

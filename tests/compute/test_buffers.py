@@ -225,10 +225,10 @@ def fields_of(types):
 @given(fields_of([*BUILT_IN_TYPES]), fields_of([*BUILT_IN_TYPES, *["Inner"] * 6]))
 def test_layouts_are_those_that_the_driver_reports(inner, outer):
     structs = {"Inner": inner, "Outer": outer}
-    kind, reported = (
-        find_type("Outer", structs),
-        driver_layout(copying("Outer", structs=structs).source),
-    )
+    # With set groups, even a wide struct is stored by its fields.
+    nodes = {"data": buffer("Outer"), "copy": write_buffer("data", group_size=[64])}
+    kind = find_type("Outer", structs)
+    reported = driver_layout(compiled(nodes, structs=structs).source)
     for leaf in leaves(kind):
         column = "xyzw".find(leaf.path[-1])
         member = "".join(f".{name}" for name in leaf.path if name.startswith("f"))
