@@ -12,7 +12,7 @@ from kernelgraph.graphs.ir.expr import Expr, apply
 from kernelgraph.graphs.ir.functions import select
 from kernelgraph.graphs.ir.program import MOST_BINS, Launch, Mode, Pass, Sweep
 from kernelgraph.graphs.ir.resources import FixedSize, SizeRule
-from kernelgraph.graphs.ir.values import Bundle, Value, reach_of
+from kernelgraph.graphs.ir.values import Bundle, Value, flatten, reach_of
 from kernelgraph.graphs.nodekit.nodedef import Number, OneFloat, default, node
 from kernelgraph.graphs.nodekit.ports import AS_GIVEN, NUMBERS, Accepts
 from kernelgraph.graphs.nodekit.scattering import scattered
@@ -147,4 +147,9 @@ def sort(
 
     reach = reach_of(keys, *([] if payload is None else [payload]))
     out, index = sorted_by(scope, keys, swept(scope, reach, length, "length"), ordered)
-    return Sorted(out, None if payload is None else read_at(payload, index, "zero"), index)
+    if payload is None:
+        return Sorted(out, None, index)
+    moved = read_at(payload, index, "zero")
+    # Past its end the order reads as 0, which would repeat the first of the payload.
+    scope.builder.edges.update({part: "zero" for part in flatten(moved) if part.reach.ranks})
+    return Sorted(out, moved, index)

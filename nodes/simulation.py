@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 from kernelgraph.graphs.composites import Composite, WireType
@@ -10,6 +11,7 @@ from kernelgraph.graphs.diagnostics import NodeError
 from kernelgraph.graphs.formats import COLOR_SPACES, FORMATS, Format, lossless_format
 from kernelgraph.graphs.ir.access import load, size_of
 from kernelgraph.graphs.ir.expr import Expr, Form, postorder, through_reads
+from kernelgraph.graphs.ir.functions import select
 from kernelgraph.graphs.ir.program import CLOCK, FRAME, SECONDS, SUBSTEP, Output
 from kernelgraph.graphs.ir.resources import (
     DEFAULT_SIZE,
@@ -20,7 +22,7 @@ from kernelgraph.graphs.ir.resources import (
     SharedSize,
     SizeRule,
 )
-from kernelgraph.graphs.ir.values import Bundle, Value, flatten, reach_of
+from kernelgraph.graphs.ir.values import Bundle, Value, flatten, partwise, reach_of
 from kernelgraph.graphs.model.zones import STATE
 from kernelgraph.graphs.nodekit import storing
 from kernelgraph.graphs.nodekit.nodedef import Fit, node, of_stated_type
@@ -133,15 +135,18 @@ def next_state(
     own = next(expr.attr.resource for expr in flatten(whole) if expr.op is Form.LOAD)
     reach = reach_of(value)
     # An appended buffer fills its start, and the rest is zero.
-    is_cut = any(source.counter for source in reach.in_place)
-    over = ScaledSize(own.name, (1,), own.rank) if is_cut else SharedSize(reach.in_place | {own})
+    cut = sorted(source for source in reach.in_place if source.counter)
+    over = ScaledSize(own.name, (1,), own.rank) if cut else SharedSize(reach.in_place | {own})
     target = replace(own, node=scope.node, role=Role.OUTPUT, size=over, updates=own, path="")
     if own in scope.builder.sizes:
         scope.builder.sizes[target] = scope.builder.sizes[own]
     scope.give(Output(own.name, scope.node, target, reach.sources))
-    stored = (
-        storing.as_pixel(value, own.format) if own.format and isinstance(value, Expr) else value
-    )
+    stored = value
+    for source in cut:
+        is_filled = scope.builder.place(1) < size_of(scope.builder, source)
+        stored = partwise(partial(_zero_unless, is_filled), stored)
+    if own.format and isinstance(stored, Expr):
+        stored = storing.as_pixel(stored, own.format)
     storing.store(scope, own.name, target, stored, over, launch(kernel, group_size, None))
     advanced = scope.advanced[scope.node] = {}
     for new, held in zip(flatten(value), flatten(present), strict=True):
@@ -151,6 +156,10 @@ def next_state(
                 break
             new = new.args[0]
             held = held.swizzle(*range(new.type.size)).cast(new.type.scalar)
+
+
+def _zero_unless(flag: Expr, value: Expr) -> Expr:
+    return select(flag, value, 0)
 
 
 def _changes_with_each_step(expr: Expr) -> bool:

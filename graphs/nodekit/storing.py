@@ -166,9 +166,9 @@ def guarded(scope: Scope, value: V, over: SizeRule, image: Resource | None) -> V
             builder.extent(rank): size,
         }
     for expr in expressions:
-        if expr in builder.edges and over.rank == 2:
-            if not are_equal(over, SharedSize(expr.reach.domain(2))):
-                swaps[expr] = read_at(expr, builder.place(2), builder.edges[expr])
+        if expr in builder.edges and over.rank == (1 if expr.reach.ranks == {1} else 2):
+            if not are_equal(over, SharedSize(expr.reach.domain(over.rank))):
+                swaps[expr] = read_at(expr, builder.place(over.rank), builder.edges[expr])
         elif expr.op is Form.LOAD and expr.args[0].op is Form.PLACE:
             source = expr.attr.resource
             own = (

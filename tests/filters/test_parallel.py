@@ -297,3 +297,13 @@ def test_bad_input_is_named(tested, message):
     nodes |= {"data": buffer(length=3), "other": buffer(length=4)}
     with pytest.raises(kg.GraphError, match=f"'tested'.*{message}"):
         compiled(nodes | {"tested": tested, "result": write_buffer("tested")}).run()
+
+
+@pytest.mark.parametrize("length", [2, 3, 5])
+def test_a_payload_is_zero_past_its_end(length, backend):
+    nodes = {"keys": buffer(), "items": buffer("vec2")}
+    nodes["sorted"] = node("sort", keys="keys", payload="items")
+    program = compiled(nodes | {"result": write_buffer("sorted.payload", length=length)})
+    data = {"keys": np.float32([3, 1, 2]), "items": (items := noise(3, 2))}
+    expected = np.pad(items[[1, 2, 0]], ((0, 2), (0, 0)))[:length]
+    np.testing.assert_array_equal(program.run(data, backend=backend)["result"], expected)

@@ -215,6 +215,23 @@ def test_an_append_fills_the_start_of_a_state(backend):
     assert sorted(lives["lives"][:2]) == [2, 3] and lives["lives"][2:].tolist() == [0, 0]
 
 
+@pytest.mark.parametrize(
+    ("wire", "start"), [("more", [4, 5, 6]), ("sorted.payload", [3, 4, 5]), ("flags", [1, 1, 1])]
+)
+def test_what_is_computed_from_an_append_leaves_the_rest_zero(wire, start, backend):
+    nodes = {
+        "x": state(type="float", dimensions="1D"),
+        "is_kept": expression("x > 2.0", x="x"),
+        "kept": node("append", value="x", condition="is_kept"),
+        "more": expression("k + 1.0", k="kept"),
+        "flags": expression("float(k < 9.0)", k="kept"),
+        "sorted": node("sort", keys="kept", payload="kept"),
+        "advance": next_state("x", wire),
+    }
+    x = compiled(nodes).run({"x": np.float32([5, 1, 3, 2, 4])}, backend=backend)["x"]
+    assert sorted(x[:3]) == start and x[3:].tolist() == [0, 0]
+
+
 def test_steps_move_no_arrays_between_host_and_device():
     nodes = growing() | {"clock": node("time"), "more": node("add", a="x", b="clock.seconds")}
     device = device_thread().device
