@@ -18,7 +18,7 @@ from kernelgraph.graphs.ir.resources import Resource
 
 # A thread keeps all its words in registers.
 _MOST_WORDS = 128
-_MOST_SHARED_BYTES = 24 * 1024
+_MOST_SHARED_BYTES = 16 * 1024  # what every WebGPU device has
 # Storing whole elements pays from one plain store for so many words.
 _WORDS_A_STORE = 5
 
@@ -57,8 +57,8 @@ class Coalescing:
         return sum(stride(each.element) for each in self.parts)
 
     @property
-    def threads(self) -> int:
-        """The usual group: the largest that leaves each thread enough registers."""
+    def most_threads(self) -> int:
+        """A larger group leaves a thread too few registers."""
         return 1024 if self.words <= 16 else 512 if self.words <= 32 else 256
 
     def turn(self, threads: int) -> int:

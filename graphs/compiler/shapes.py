@@ -59,13 +59,13 @@ def usual_shape(kernel: Kernel) -> Shape:
         return Shape(usual, 2 if sum(widths) <= _NARROW_BYTES else 1)
     if isinstance(size, FixedSize) and not is_long_row(size):
         return Shape((min(size.size[0], usual[0]), 1, 1))
-    if kernel.coalescing:
-        return Shape((kernel.coalescing.threads, 1, 1))
     fetched = sum(expr.type.size for expr in expressions if expr.op is Form.LOAD)
     is_streaming = kernel.operations <= _STREAMING_OPERATIONS and all(
         store.mode is Mode.OWN for store in stores
     )
     threads, bytes_each = _STREAMING_SHAPE if is_streaming else (usual[0], 16)
+    if kernel.coalescing:
+        return Shape((min(threads, kernel.coalescing.most_threads), 1, 1))
     if is_streaming and all(each.updates for each in targets):
         bytes_each = _UPDATED_BYTES
     rows = min(bytes_each // max(widths), _FETCHED_WORDS // max(fetched, 1))

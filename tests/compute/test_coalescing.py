@@ -120,6 +120,12 @@ def test_set_groups_and_short_buffers_stay_plain(settings):
     assert not is_coalesced(changing("f4 f4 f4 f4", **settings))
 
 
+def test_it_asks_no_more_of_a_device_than_webgpu_promises():
+    nodes = {"a": buffer("mat4"), "b": expression("inverse(a)", a="a"), "c": write_buffer("b")}
+    (kernel,) = compiled(nodes)._compilation.shader.plan.kernels
+    assert kernel.coalescing and kernel.group_size == (256, 1, 1) and kernel.shared_bytes <= 16384
+
+
 def test_two_buffers_of_one_kernel(device):
     nodes = {"a": buffer("mat4"), "turned": expression("transpose(m)", m="a")}
     nodes |= {"corner": expression("mat3(m[0].xyz, m[1].xyz, m[2].xyz)", m="a")}

@@ -72,12 +72,12 @@ class Mover:
             else:
                 gl.get_buffer(COPY_READ_BUFFER, 0, array.nbytes, array.ctypes.data)
             return
+        storage.handle.use(0)  # only a binding is sure to show what another context has written
         gl.pixel_store(entry_points.PACK_ALIGNMENT, 1)
         if staged:
             read = partial(self._read_pixels, footprint.format, storage.handle.glo)
             staged.fetch(array, entry_points.PIXEL_PACK_BUFFER, read)
         else:
-            storage.handle.use(0)
             target = _TARGETS[len(footprint.size)]
             gl.get_image(target, 0, *_transfer_format(footprint.format), array.ctypes.data)
 
