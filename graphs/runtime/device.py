@@ -33,6 +33,10 @@ class Storage:
         return shelf_of(self.footprint)
 
     @cached_property
+    def bytes(self) -> int:
+        return self.footprint.bytes
+
+    @cached_property
     def array_form(self) -> tuple[tuple[int, ...], np.dtype[Any]]:
         """The shape and type of its data on the host."""
         return self.footprint.shape, self.footprint.dtype

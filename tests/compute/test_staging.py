@@ -1,4 +1,7 @@
-"""Transfers in bands, here with small ones and on any device, against moderngl's own."""
+"""Transfers in bands, here with small ones and on any device, against the driver's own."""
+
+from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -48,6 +51,12 @@ def on_storage(thread, footprint, task):
     return thread.call(run)
 
 
+@contextmanager
+def unstaged(device):
+    with mock.patch.object(device.mover, "staging", None):
+        yield
+
+
 def data_for(footprint, seed=0):
     return noise(*footprint.shape, dtype=footprint.dtype, seed=seed)
 
@@ -58,12 +67,13 @@ def test_bands_arrive_whole_each_way(thread, fences, footprint):
 
     def task(device, storage):
         device.upload(storage, up)
-        arrived = storage.handle.read()
-        storage.handle.write(down)
+        with unstaged(device):
+            arrived = device.download(storage)
+            device.upload(storage, down)
         return arrived, device.download(storage)
 
     arrived, fetched = on_storage(thread, footprint, task)
-    assert arrived == up.tobytes()
+    np.testing.assert_array_equal(arrived, up)
     np.testing.assert_array_equal(fetched, down)
     assert len(fences) >= 4
 
@@ -81,13 +91,16 @@ def test_a_patch_leaves_the_rest(thread, fences, footprint, at):
     patch = data_for(footprint, 1)[inside].copy()
 
     def task(device, storage):
-        storage.handle.write(whole)
+        with unstaged(device):
+            device.upload(storage, whole)
         device.upload(storage, patch, at)
-        return storage.handle.read()
+        with unstaged(device):
+            return device.download(storage)
 
     arrived = on_storage(thread, footprint, task)
     whole[inside] = patch
-    assert arrived == whole.tobytes() and len(fences) > 2
+    np.testing.assert_array_equal(arrived, whole)
+    assert len(fences) > 2
 
 
 def test_a_row_wider_than_a_band_goes_the_plain_way(thread, fences):

@@ -1,10 +1,13 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
 import kernelgraph as kg
 from kernelgraph.graphs.formats import FORMATS
-from support import compiled, node, noise, texture, write
+from kernelgraph.graphs.runtime.headless import device_thread
+from support import compiled, need_mesa, node, noise, texture, write
 
 SHAPES = {"2D": (5, 7), "3D": (3, 5, 7)}
 
@@ -94,3 +97,21 @@ def test_wrong_volumes_are_named(cli, tmp_path):
         compiled({"t": texture(format="rgba8"), "out": write("t", "r8", name="t")})
     status, _, errors = cli("run", "example:gyroid", "--out", f"result={tmp_path / 'a.png'}")
     assert status == 1 and "volume" in errors and ".npy" in errors
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape", "maker"),
+    [
+        (kg.Texture, (61, 67, 4), "texture"),
+        (kg.Texture, (3, 61, 67, 4), "texture3d"),
+        (kg.Buffer, (6167,), "buffer"),
+    ],
+)
+def test_mesa_allocates_without_pythons_lock(kind, shape, maker):
+    """moderngl holds that lock, so it must make no more than one element."""
+    need_mesa()
+    context, data = device_thread("gl").device.context, noise(*shape)
+    with mock.patch.object(context, maker, wraps=getattr(context, maker)) as make:
+        np.testing.assert_array_equal(kind(data, backend="gl").download(), data)
+    (call,) = make.call_args_list
+    assert call.kwargs.get("reserve") == 4 if maker == "buffer" else set(call.args[0]) == {1}

@@ -100,13 +100,20 @@ class GLDevice(Device):
         return None, buffer.value.decode(errors="replace").strip()
 
     def _create(self, footprint: Footprint) -> Any:
-        size, image_format = footprint.size, footprint.format
+        """Use the handle only to bind it, as moderngl may not know its size."""
+        # The software renderer clears what it allocates, while moderngl would hold Python's lock.
+        first = (
+            footprint._replace(size=(1,) * len(footprint.size)) if self.is_software else footprint
+        )
+        size, image_format = first.size, first.format
         handle: Any
         if image_format is None:
-            handle = self.context.buffer(reserve=footprint.bytes)
+            handle = self.context.buffer(reserve=first.bytes)
         else:
             make: Any = self.context.texture3d if len(size) == 3 else self.context.texture
             handle = make(size, image_format.channels, dtype=MODERNGL_DTYPES[image_format.storage])
+        if first != footprint:
+            self.mover.enlarge(Storage(handle, footprint))
         if self.context.error != "GL_NO_ERROR":
             handle.release()
             return None

@@ -45,7 +45,7 @@ class GLDispatcher:
         for unit, resource in enumerate(kernel.resources):
             handle = storage[resource].handle
             if resource.is_buffer:
-                handle.bind_to_storage_buffer(unit)
+                handle.bind_to_storage_buffer(unit, 0, storage[resource].bytes)
             elif resource in kernel.written:
                 handle.bind_to_image(unit, read=resource.updates is not None, write=True)
             else:
@@ -72,7 +72,7 @@ class GLDispatcher:
             if device.last_launcher is not launch:
                 self._use(program, launch)
             for slot, unit in buffers:
-                held[slot].handle.bind_to_storage_buffer(unit)
+                held[slot].handle.bind_to_storage_buffer(unit, 0, held[slot].bytes)
             for slot, unit, is_read in images:
                 held[slot].handle.bind_to_image(unit, is_read, True)
             for slot, unit in textures:

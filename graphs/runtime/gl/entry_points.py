@@ -16,6 +16,8 @@ QUERY_RESULT = 0x8866
 QUERY_RESULT_AVAILABLE = 0x8867
 TEXTURE_2D = 0x0DE1
 TEXTURE_3D = 0x806F
+TEXTURE_INTERNAL_FORMAT = 0x1003
+STATIC_DRAW = 0x88E4
 COPY_READ_BUFFER = 0x8F36
 COPY_WRITE_BUFFER = 0x8F37
 PIXEL_PACK_BUFFER = 0x88EB
@@ -56,6 +58,12 @@ class GLCalls:
         self.set_volume = load(
             "glTexSubImage3D", None, c_uint, *[c_int] * 7, c_uint, c_uint, c_void_p
         )
+        self.size_image = load("glTexStorage2D", None, c_uint, c_int, c_uint, *[c_int] * 2)
+        self.size_volume = load("glTexStorage3D", None, c_uint, c_int, c_uint, *[c_int] * 3)
+        self.image_property = load(
+            "glGetTexLevelParameteriv", None, c_uint, c_int, c_uint, c_void_p
+        )
+        self.size_buffer = load("glBufferData", None, c_uint, c_ssize_t, c_void_p, c_uint)
         self.dispatch_indirect = load("glDispatchComputeIndirect", None, c_ssize_t)
         self.bind_buffer = load("glBindBuffer", None, c_uint, c_uint)
         self.get_buffer = load("glGetBufferSubData", None, c_uint, c_ssize_t, c_ssize_t, c_void_p)

@@ -1,5 +1,6 @@
-"""Copies arrays to and from a context's textures and buffers."""
+"""Gives a context's textures and buffers their room, and copies arrays to and from them."""
 
+import ctypes
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,20 @@ class Mover:
         # Only there is it known to pay: a GPU that shares the host's memory would copy twice.
         pays = "NVIDIA" in context.info["GL_VENDOR"] and context.extensions >= staging.EXTENSIONS
         self.staging = staging.Staging(gl) if pays else None
+
+    def enlarge(self, storage: Storage) -> None:
+        """To its footprint. What it has held is lost."""
+        footprint, gl = storage.footprint, self._gl
+        if footprint.format is None:
+            gl.bind_buffer(COPY_WRITE_BUFFER, storage.handle.glo)
+            gl.size_buffer(COPY_WRITE_BUFFER, footprint.bytes, None, entry_points.STATIC_DRAW)
+            return
+        target, held = _TARGETS[len(footprint.size)], ctypes.c_int()
+        storage.handle.use(0)
+        gl.image_property(target, 0, entry_points.TEXTURE_INTERNAL_FORMAT, ctypes.byref(held))
+        # Not glTexImage, during which Mesa stops every context that shares textures.
+        make = gl.size_volume if len(footprint.size) == 3 else gl.size_image
+        make(target, 1, held.value, *footprint.size)
 
     def _staging_for(self, array: Array) -> staging.Staging | None:
         if not (self.staging and self.staging.suits(array)):
